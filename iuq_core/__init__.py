@@ -1,0 +1,1 @@
+"""The mathematics of iuq: pure functions, arrays in, frozen results out."""

@@ -1,0 +1,1 @@
+"""The steps of a calibration, a module an asset: load, call the core, tell what happened."""

@@ -1,0 +1,1 @@
+"""The study file: its schema, a module a table, and its loader."""

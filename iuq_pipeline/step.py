@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 S = TypeVar("S")
 
+PROVENANCE_MARKER = "<!-- provenance -->"
+
 
 @dataclass(frozen=True)
 class Step:
@@ -60,6 +62,8 @@ class Context(Generic[S]):
     study: S
     home: Path
     progress: Progress
+    checks: tuple[Check, ...] = ()
+    """The checks of all the steps upstream of this one, in the graph's order."""
 
 
 @dataclass(frozen=True)
@@ -72,3 +76,19 @@ class Record:
     checks: tuple[Check, ...] = ()
     table: "DataFrame | None" = None
     figure: "Figure | None" = None
+
+
+@dataclass(frozen=True)
+class Deliverable:
+    """What `report`, the last step of every graph, returns. It is published as the results folder."""
+
+    summary: dict[str, Any]
+    """Becomes `summary.json`, which also gets `format_version`, `checks`, `seconds` and `provenance`."""
+    tables: "dict[str, DataFrame]"
+    """Each becomes `<name>.parquet`."""
+    headline: tuple[str, ...]
+    """The answer in plain lines, for the closing summary."""
+    page: str
+    """Becomes `report.html`, with the provenance section in place of `PROVENANCE_MARKER`."""
+    model: Any | None = None
+    """Any storable value. It is saved under `model/`, for later predictions."""

@@ -1,0 +1,1 @@
+"""Results on disk, each under a key made from all that it depends on."""

@@ -1,0 +1,34 @@
+"""Opening the user's files."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from iuq_core.errors import InputError
+from iuq_pipeline.limits import FILE_BYTES, Limit
+from iuq_pipeline.wording import offer
+
+ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "latin_1"]
+
+
+def require_file(path: Path, limit: Limit = FILE_BYTES) -> None:
+    """Refuse a file that is missing, unreadable or too large."""
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, and a file is needed.")
+        if not path.is_file():
+            others = [each.name for each in path.parent.glob(f"*{path.suffix}")]
+            raise InputError(f"{path} does not exist. {offer(path.name, others) if others else 'Check the path.'}")
+        limit.enforce(path.stat().st_size, str(path))
+        path.open("rb").close()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_text(path: Path, limit: Limit = FILE_BYTES) -> str:
+    """A text file's content, without a byte-order mark and with \\n ending each line."""
+    require_file(path, limit)
+    match = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError(f"{path} is not text. Save it as UTF-8.")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")

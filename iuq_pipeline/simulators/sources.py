@@ -1,0 +1,104 @@
+"""The files that a simulator is made of. A change in any of them calls for new runs."""
+
+import glob
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from iuq_core.errors import InputError
+from iuq_pipeline.simulators.imports import module_files, with_local_imports
+from iuq_pipeline.study.simulator import SimulatorSettings
+
+RUN_PLACEHOLDER = re.compile(r"\{\{.*?\}\}")
+
+
+def source_files(settings: SimulatorSettings) -> list[Path]:
+    """The simulator's own files and those that the study lists, each once."""
+    own: list[Path] = []
+    if settings.python:
+        own = with_local_imports(python_file(settings), [settings.folder])
+    elif settings.command:
+        templates = [_existing(settings, name, "templates") for name in settings.templates.values()]
+        own = [*_with_imports(_program_file(settings)), *argument_files(settings), *templates]
+    elif settings.fmu:
+        own = [_existing(settings, settings.fmu, "fmu")]
+    elif settings.elsewhere:
+        own = _finished_files(settings, settings.elsewhere)
+    return list(dict.fromkeys(Path(os.path.normpath(file)) for file in [*own, *listed_files(settings)]))
+
+
+def python_file(settings: SimulatorSettings) -> Path:
+    """The file that defines a Python simulator, given by its path or by its module's name."""
+    target = (settings.python or "").rpartition(":")[0]
+    if target.endswith(".py"):
+        return _existing(settings, target, "python")
+    for folder in [settings.folder, *map(Path, sys.path)]:
+        for file in module_files(target, folder.absolute())[-1:]:
+            if target.rpartition(".")[2] in (file.name.partition(".")[0], file.parent.name):
+                return file
+    raise InputError(
+        f"The simulator's `python` names the module `{target}`, which is not installed or beside the study."
+    )
+
+
+def listed_files(settings: SimulatorSettings) -> list[Path]:
+    """The files under the study's `files`, with folders and patterns expanded."""
+    files = []
+    for name in settings.files:
+        matches = [settings.path(name)] if settings.path(name).exists() else _matching(settings, name)
+        if not matches:
+            raise InputError(f"The simulator's `files` lists `{name}`, and nothing in {settings.folder} matches it.")
+        for match in matches:
+            files += sorted(match.rglob("*")) if match.is_dir() else [match]
+    return [file for file in files if file.is_file() and "__pycache__" not in file.parts]
+
+
+def program(settings: SimulatorSettings) -> str:
+    """The executable to start: the file beside the study, or else a name for the search path."""
+    name = (settings.command or ("",))[0]
+    if settings.path(name).is_file() or Path(name).name != name:
+        return str(_existing(settings, name, "command"))
+    if name in ("python", "python3") and not shutil.which(name):
+        return sys.executable
+    return name
+
+
+def argument_files(settings: SimulatorSettings) -> list[Path]:
+    """The files that the command's arguments name, such as a script, apart from those that each run writes."""
+    written = {*settings.templates, *settings.input_files}
+    written |= {name for output in settings.outputs.values() for name in (output.file, output.time_file) if name}
+    words = [word.rpartition("=")[2] for word in (settings.command or ())[1:]]
+    named = [word for word in words if Path(word) not in map(Path, written)]
+    return _with_imports([settings.path(word) for word in named if os.path.isfile(settings.path(word))])  # noqa: PTH113
+
+
+def _program_file(settings: SimulatorSettings) -> list[Path]:
+    """A program that is only on a cluster's path has no file here, and a Python interpreter is not the simulator."""
+    name = program(settings)
+    found = name if Path(name).is_absolute() else shutil.which(name, path=settings.environment.get("PATH"))
+    return [Path(found)] if found and not re.fullmatch(r"python[\d.]*(\.exe)?", Path(found).name) else []
+
+
+def _with_imports(files: list[Path]) -> list[Path]:
+    return [each for file in files for each in with_local_imports(file)]
+
+
+def _finished_files(settings: SimulatorSettings, table: str) -> list[Path]:
+    if not settings.path(table).is_file():
+        raise InputError(f"The table of runs {settings.path(table)} does not exist. `iuq design` writes one.")
+    names = {name for output in settings.outputs.values() for name in (output.file, output.time_file) if name}
+    patterns = ["*".join(map(glob.escape, RUN_PLACEHOLDER.split(name))) for name in sorted(names)]
+    return [settings.path(table), *(file for pattern in patterns for file in _matching(settings, pattern))]
+
+
+def _matching(settings: SimulatorSettings, pattern: str) -> list[Path]:
+    names = glob.glob(str(Path(pattern).expanduser()), root_dir=settings.folder, recursive=True)  # noqa: PTH207
+    return [settings.path(name) for name in sorted(names)]
+
+
+def _existing(settings: SimulatorSettings, name: str, key: str) -> Path:
+    if not settings.path(name).is_file():
+        raise InputError(f"The simulator's `{key}` names {settings.path(name)}, which does not exist.")
+    return settings.path(name)

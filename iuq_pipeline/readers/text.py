@@ -1,5 +1,7 @@
 """Opening the user's files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -32,3 +34,17 @@ def read_text(path: Path, limit: Limit = FILE_BYTES) -> str:
     if match is None:
         raise InputError(f"{path} is not text. Save it as UTF-8.")
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def opened_as(kind: str, path: Path) -> Iterator[None]:
+    """Turn a library's complaint about a damaged file, which may be of any type, into an `InputError`."""
+    require_file(path)
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path} cannot be read as {kind}: {str(error)[:200].rstrip('.')}. Is it damaged, or of another format?"
+        ) from None

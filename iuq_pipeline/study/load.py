@@ -11,13 +11,14 @@ from pydantic import ValidationError
 from iuq_core.errors import InputError
 from iuq_pipeline.limits import INPUTS, STUDY_BYTES
 from iuq_pipeline.readers.text import read_text
+from iuq_pipeline.study.assessment import AssessmentStudy
 from iuq_pipeline.study.calibration import CalibrationStudy
 from iuq_pipeline.study.faults import explain
 from iuq_pipeline.wording import offer
 
-Study: TypeAlias = CalibrationStudy
+Study: TypeAlias = CalibrationStudy | AssessmentStudy
 
-KINDS: dict[str, type[Study]] = {"calibration": CalibrationStudy}
+KINDS: dict[str, type[Study]] = {"calibration": CalibrationStudy, "assessment": AssessmentStudy}
 
 
 def load_study(path: Path | str, overrides: Mapping[str, Any] | None = None) -> Study:

@@ -40,6 +40,10 @@ class Design:
     """By channel, the values past which a run has diverged. `usable_runs` judges later runs by them."""
     repeated_runs: int = 0
     """The runs that were made a second time to find `repeat_scatter`."""
+    diverged_runs: int = 0
+    """Of the runs that are not usable, those that gave curves."""
+    first_error: str = ""
+    """A sentence on the first run that failed."""
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def module_files(module: str, folder: Path) -> list[Path]:
 def with_local_imports(file: Path, folders: Sequence[Path] = ()) -> list[Path]:
     """A Python file and all that it imports, at any depth, from beside it, from `folders` or from the user's path."""
     on_path = [Path(entry) for entry in sys.path if entry and not is_library("", Path(entry))]
-    search = [file.parent, package_root(file), *folders, *on_path]
+    search = [file.parent, package_root(file), *folders]
     found, waiting = {file}, [file]
     while waiting:
         source = waiting.pop()
@@ -57,10 +57,11 @@ def with_local_imports(file: Path, folders: Sequence[Path] = ()) -> list[Path]:
         for module, level in _imports(tree):
             if level == 0 and module.partition(".")[0] in _OURS:
                 continue
-            for folder in source.parents[level - 1 : level] if level else search:
-                new = set(module_files(module, folder)) - found
-                found |= new
-                waiting += new
+            near = source.parents[level - 1 : level] if level else search
+            files = {each for folder in near for each in module_files(module, folder)}
+            files = files or {each for folder in on_path if not level for each in module_files(module, folder)}
+            waiting += files - found
+            found |= files
     return [file, *sorted(found - {file})]
 
 

@@ -111,7 +111,7 @@ class ClusterSettings(Section):
     address: str | None = None
     """A running scheduler, such as `tcp://10.0.0.5:8786`."""
     queue: Literal["slurm", "pbs", "lsf", "sge", "htcondor", "moab", "oar"] | None = None
-    """The batch system to which dask-jobqueue submits workers. With neither this nor `address`, the cluster is local."""
+    """The batch system to which dask-jobqueue submits workers. Without it or `address`, the cluster is local."""
     jobs: PositiveInt = 1
     """The most batch jobs at a time."""
     options: dict[str, JsonValue] = Field(default_factory=dict)

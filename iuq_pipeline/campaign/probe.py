@@ -1,0 +1,113 @@
+"""A design's first few runs, which show most faults before the rest are spent."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from iuq_core import training_set
+from iuq_core.arrays import Floats
+from iuq_core.errors import InputError
+from iuq_core.runs import RunBatch
+from iuq_pipeline.campaign.campaign import Campaign
+from iuq_pipeline.campaign.plan import Plan, plan_runs
+from iuq_pipeline.campaign.scheduler import takes_batches
+from iuq_pipeline.study.calibration import SOLE_SIMULATOR, CalibrationStudy
+from iuq_pipeline.wording import counted
+
+MOST_SCATTER = 0.03
+"""The RMS difference between repeated runs, over a channel's spread, that is refused. It is 2% of noise on each."""
+_STAGES = (4, 12, 48)
+_REPEATS = 2
+_HOUR = 3600
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The plan, and what its first runs showed."""
+
+    plan: Plan
+    curves: dict[str, Floats]
+    scatter: dict[str, float]
+    repeated_runs: int
+
+
+def probe(study: CalibrationStudy, campaign: Campaign, refuse_long: bool = True) -> Probe:
+    """Make the first runs, and repeat two. Raise `InputError` if the rest would be wasted, or long and unasked for."""
+    plan = plan_runs(study, campaign.name) if campaign.can_run else Plan(campaign.finished.unit_rows)
+    rows, curves = _first_runs(campaign, plan.rows)
+    if refuse_long and (request := budget_request(campaign, plan)):
+        raise InputError(request)
+    good = np.flatnonzero(~np.isnan(curves[campaign.channels[0]][:, 0]))
+    chosen = good[: min(_REPEATS, plan.checking_runs)][::-1]  # in another order, should a run depend on its place
+    scatter = dict.fromkeys(campaign.channels, 0.0)
+    if len(chosen):
+        again = _gathered(campaign.repeat(rows[chosen]))
+        scatter = {name: training_set.repeat_scatter(each[chosen], again[name], each) for name, each in curves.items()}
+    worst = max(scatter, key=scatter.__getitem__)
+    if scatter[worst] > MOST_SCATTER:
+        campaign.discard(rows)
+        raise InputError(
+            f"{title(campaign.name)} gives two answers for one input: when a run was repeated, `{worst}` differed by "
+            f"{min(scatter[worst], 1e4):.0%} of its spread, and {MOST_SCATTER:.0%} is the most that can pass as noise. "
+            "Its randomness would be mistaken for differences between specimens. Give each run the same fixed seed, "
+            "or average over enough seeds. If runs share a file or another resource, set `workers = 1`."
+        )
+    return Probe(plan, curves, scatter, len(chosen))
+
+
+def seconds_a_run(campaign: Campaign) -> float:
+    """A batch's cost is shared by its runs, and the probe's batch is the smallest, so the best rate is the guide."""
+    pace = campaign.pace
+    return pace.fastest_run if takes_batches(campaign.settings) else pace.seconds / pace.runs
+
+
+def budget_request(campaign: Campaign, plan: Plan) -> str | None:
+    """The request for `runs`, if the default budget would take over an hour on the workers that the study names."""
+    seconds = seconds_a_run(campaign) * plan.budget / (campaign.settings.workers or 1)
+    if campaign.settings.runs or seconds <= _HOUR:
+        return None
+    return (
+        f"{title(campaign.name)} takes {seconds_a_run(campaign):.3g} s a run, so the default budget of "
+        f"{plan.budget:,} runs would take about {seconds / _HOUR:.1f} hours. Set `runs` in the simulator's table to "
+        "what you can afford. It can be raised later, and the runs made so far are kept."
+    )
+
+
+def title(simulator_name: str) -> str:
+    return "The simulator" if simulator_name == SOLE_SIMULATOR else f"The simulator `{simulator_name}`"
+
+
+def first_error(campaign: Campaign, unit_rows: Floats) -> str:
+    """A sentence with the first failed row's inputs and error."""
+    for row, error in zip(campaign.box.from_unit(unit_rows), campaign.errors(unit_rows), strict=True):
+        if error:
+            inputs = ", ".join(f"{name} = {value:.6g}" for name, value in zip(campaign.box.names, row, strict=True))
+            return f"The first error, at {inputs}: {error}{'' if error[-1] in '.?' else '.'}"
+    return ""
+
+
+def _first_runs(campaign: Campaign, design: Floats) -> tuple[Floats, dict[str, Floats]]:
+    """Run ever more rows until two succeed. More rows cannot mend a misdescribed output, so that stops at once."""
+    for count in _STAGES if campaign.can_run else (*_STAGES, len(design)):
+        rows = design[: count + (count == len(campaign.times))]  # a square result would hide a transposed one
+        for _ in campaign.simulate(rows):
+            pass
+        statuses = [failure.status if failure else "ok" for failure in campaign.failures(rows)]
+        if statuses.count("ok") > 1 or set(statuses) <= {"unreadable", "no_channel"}:
+            break
+    if "ok" not in statuses:
+        unvectorized = (
+            campaign.settings.python and campaign.settings.vectorized and "scalar" in str(campaign.errors(rows))
+        )
+        raise InputError(
+            f"{title(campaign.name)} gave no usable run in {counted(len(rows), 'attempt')}. "
+            f"{first_error(campaign, rows)}{' If it takes floats, set `vectorized = false`.' if unvectorized else ''}"
+        )
+    rows = rows if campaign.can_run else rows[np.equal(statuses, "ok")][: _STAGES[0]]
+    return rows, _gathered(campaign.read(rows))
+
+
+def _gathered(batches: Iterable[RunBatch]) -> dict[str, Floats]:
+    kept = list(batches)
+    return {channel: np.concatenate([batch.curves[channel] for batch in kept]) for channel in kept[0].curves}

@@ -1,0 +1,43 @@
+"""A study's assets and its job, which the UI and the command line both run."""
+
+import dagster as dg
+
+from iuq_pipeline.assets.instance import open_instance
+from iuq_pipeline.assets.names import asset_key, job_name, resource_key
+from iuq_pipeline.assets.sources import observe_sources, source_asset
+from iuq_pipeline.assets.steps import step_asset
+from iuq_pipeline.materialization import Materialization
+from iuq_pipeline.step import Graph
+
+
+def graph_definitions(study: str, graph: Graph, resource: dg.ResourceDefinition) -> dg.Definitions:
+    """`resource` gives the assets their `Materialization`. They share it, so they run in one process."""
+    steps = [step_asset(study, step, position) for position, step in enumerate(graph.steps)]
+    job = dg.define_asset_job(
+        job_name(study),
+        selection=[asset_key(study, step.name) for step in graph.steps],
+        description="Bring the whole study up to date. What has not changed is reused.",
+        executor_def=dg.in_process_executor,
+    )
+    return dg.Definitions(
+        assets=[*(source_asset(study, source) for source in graph.sources), *steps],
+        jobs=[job],
+        resources={resource_key(study): resource},
+    )
+
+
+def execute(run: Materialization) -> None:
+    """Run the job in this process, and record it where the UI will show it. A step's error is left in `run`."""
+    study = run.plan.study.name
+    definitions = graph_definitions(study, run.plan.graph, dg.ResourceDefinition.hardcoded_resource(run))
+    with open_instance(run.home) as instance:
+        observe_sources(run.plan, instance)
+        result = definitions.resolve_job_def(job_name(study)).execute_in_process(
+            run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+            instance=instance,
+            run_id=run.run_id,
+            raise_on_error=False,
+        )
+    if run.failure is None:
+        for event in result.get_step_failure_events():
+            raise RuntimeError(f"Dagster failed at {event.step_key}:\n{event.step_failure_data.error}")

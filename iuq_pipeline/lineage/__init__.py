@@ -1,0 +1,1 @@
+"""Where a result came from, whether it still holds, and how it differs from another."""

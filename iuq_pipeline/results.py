@@ -1,0 +1,103 @@
+"""The Python entry points, and the result that both return."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from iuq_core.check import Check
+from iuq_core.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FORMAT_VERSION = 1
+
+SUMMARY = "summary.json"
+REPORT = "report.html"
+MODEL = "model"
+
+
+@dataclass(frozen=True)
+class Result:
+    """A results folder. Each table is also an attribute: `result.bounds` is `result.tables["bounds"]`."""
+
+    folder: Path
+    summary: dict[str, Any] = field(repr=False)
+    tables: "dict[str, DataFrame]" = field(repr=False, compare=False)
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        return tuple(Check(**check) for check in self.summary["checks"])
+
+    @cached_property
+    def model(self) -> Any | None:
+        """What the study saved for later predictions, if anything. It is read on first use."""
+        from iuq_pipeline.store import codec
+
+        if not any(name.startswith(f"{MODEL}/") for name in self.summary["files"]):
+            return None
+        model = codec.load(self.folder / MODEL) if self._is_current() else None
+        if not self._is_current():
+            raise InputError(f"{self.folder} has been given other results since these were loaded. Load it again.")
+        return model
+
+    def _is_current(self) -> bool:
+        return bool(read_summary(self.folder)["provenance"]["key"] == self.summary["provenance"]["key"])
+
+    def __getattr__(self, name: str) -> "DataFrame":
+        tables = vars(self).get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"this result has no `{name}`; its tables are: {', '.join(tables)}")
+        return tables[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+
+def run_study(
+    path: str | PathLike[str], out: str | PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None
+) -> Result:
+    """Run a study as `iuq run` does, but silently, and return its result.
+
+    Results go to `out`, by default `results/<name>`. `overrides` replace settings of the study file, by their dotted
+    keys. A fault in the study, its data or its simulator raises `iuq_core.errors.InputError`.
+    """
+    from iuq_pipeline.launch import launch
+
+    return load_result(launch(Path(path), None if out is None else Path(out), overrides))
+
+
+def load_result(folder: str | PathLike[str]) -> Result:
+    """Read the results that a run wrote to `folder`."""
+    import pandas as pd
+
+    folder = Path(folder).expanduser().absolute()
+    summary = read_summary(folder)
+    for name in summary["files"]:
+        if not (folder / name).is_file():
+            raise InputError(f"{folder / name} is missing. Run the study again to restore it.")
+    names = [name for name in summary["files"] if name.endswith(".parquet") and "/" not in name]
+    result = Result(folder, summary, {name.removesuffix(".parquet"): pd.read_parquet(folder / name) for name in names})
+    return result if result._is_current() else load_result(folder)
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    """The `summary.json` of a results folder."""
+    path = folder / SUMMARY
+    try:
+        summary = json.loads(path.read_bytes())
+    except OSError:
+        raise InputError(f"{folder} has no {SUMMARY}. Name a folder that `iuq run` has written.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is damaged ({error}). Run the study again.") from None
+    if not isinstance(summary, dict) or summary.get("format_version") != FORMAT_VERSION or "files" not in summary:
+        raise InputError(f"{path} is not in iuq's result format {FORMAT_VERSION}. Run the study again.")
+    return summary

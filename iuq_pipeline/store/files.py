@@ -1,0 +1,57 @@
+"""The user's files as the store sees them: by content."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from iuq_core.errors import InputError
+
+
+def digest_of(value: Any) -> str:
+    """A digest of JSON. The order of keys counts, as the order of a study's inputs does."""
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def write_marks(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
+    """Each file's size and time, which show cheaply that it has been written to."""
+    marks = []
+    for path in paths:
+        try:
+            status = path.stat()
+            marks.append((str(path), status.st_size, status.st_mtime_ns))
+        except OSError:
+            marks.append((str(path), -1, -1))
+    return marks
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What some files held at one moment."""
+
+    paths: tuple[Path, ...]
+    hashes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, paths: Iterable[Path]) -> Self:
+        paths = tuple(paths)
+        return cls(paths, tuple(_sha256(path) for path in paths))
+
+    @property
+    def contents(self) -> list[dict[str, str]]:
+        """Base names and hashes, which stay the same when the study's folder is moved."""
+        return [{"name": path.name, "sha256": sha256} for path, sha256 in zip(self.paths, self.hashes, strict=True)]
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.contents)
+
+
+def _sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check its path in the study file.") from None

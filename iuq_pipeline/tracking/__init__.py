@@ -1,0 +1,1 @@
+"""MLflow: a parent run for each materialization and a child for each step."""

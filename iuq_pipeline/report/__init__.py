@@ -1,0 +1,1 @@
+"""Reports: `page` is the shell that every kind of study fills."""

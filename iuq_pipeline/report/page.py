@@ -1,0 +1,104 @@
+"""The shell of every report: one page that needs no network and prints well.
+
+A report's template extends `base.html` and fills its `body` block:
+
+    {% extends "base.html" %}
+    {% block body %}
+    {{ parts.table(["Input", "Mean"], rows) }}
+    {{ parts.figure(plot, "What the figure shows.") }}
+    {% endblock %}
+
+`base.html` takes `title`, `subtitle`, `headline` (plain lines) and `checks`. All values are escaped. The filters are
+`number`, `percent`, `prose` (which sets `quoted` words as code) and `image` (a matplotlib figure as a data URI).
+"""
+
+import base64
+import io
+import math
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import jinja2
+import matplotlib as mpl
+from markupsafe import Markup, escape
+from matplotlib.figure import Figure
+
+from iuq_pipeline.step import PROVENANCE_MARKER
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f7f7f")
+"""Okabe and Ito's palette, whose colours stay apart under colour blindness."""
+INK = "#1c2430"
+WIDTH = 7.6
+"""Of a figure, in inches."""
+
+_STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "font.size": 9,
+    "legend.frameon": False,
+    "text.parse_math": False,  # a user's name may hold dollar signs
+}
+
+
+@contextmanager
+def drawing(height: float = 3.0, width: float = WIDTH) -> Iterator[Figure]:
+    """A figure in the report's style, to be drawn inside the block. Text on it is never read as TeX."""
+    with mpl.rc_context(_STYLE):
+        figure = Figure(figsize=(width, height), layout="constrained")
+        yield figure
+        for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+            if axis.get_scale() == "log":  # whose usual labels are TeX
+                axis.set_major_formatter(lambda value, _: f"{value:g}")
+                low, high = sorted(axis.get_view_interval())
+                axis.set_minor_formatter(mpl.ticker.NullFormatter())
+                if high < 10 * low:
+                    axis.set_major_locator(mpl.ticker.MaxNLocator(5))
+                    axis.set_minor_locator(mpl.ticker.NullLocator())
+                elif high < 200 * low:
+                    axis.set_major_locator(mpl.ticker.LogLocator(subs=(1, 2, 5)))
+
+
+def render(template: str, package: str = "iuq_pipeline.report", **values: Any) -> str:
+    """Fill a template from the `templates` folder of `package`. The page holds `PROVENANCE_MARKER` once."""
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(each) for each in (package, "iuq_pipeline.report")]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=number, percent=percent, prose=prose, image=image)
+    return environment.get_template(template).render(provenance=Markup(PROVENANCE_MARKER), **values)
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """A value to `digits` significant digits, written out in full up to ten million. A dash stands for none."""
+    if value is None or math.isnan(value):
+        return "\u2013"
+    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e7 else f"{value + 0.0:.{digits}g}"
+
+
+def percent(share: float | None, digits: int = 3) -> str:
+    """A fraction in percent. Only certainty is written as 100%."""
+    if share is None or math.isnan(share):
+        return "\u2013"
+    text = number(100 * share, digits)
+    return f">{100 - 10.0 ** (2 - digits):g}%" if text == "100" and share < 1 - 1e-12 else f"{text}%"
+
+
+def prose(text: str) -> Markup:
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
+def image(figure: Figure) -> str:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(buffer, format="png", dpi=150, metadata={"Software": None})
+    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -46,6 +46,8 @@ class Materialization:
         self.failure: BaseException | None = None
         """What stopped a step. No step is started after that, so bad data costs no simulation."""
         self.published = False
+        self.killed_run: str | None = None
+        """The study's last run, if it was killed and so could not say that it had ended."""
         self._store = Store(home)
         self._ledger = Ledger(home)
         before = self._ledger.latest(plan.study.name)
@@ -118,10 +120,12 @@ def materialization(
     out = results_folder(name, out)
     require_writable(home, "Set IUQ_HOME to another.")
     require_writable(out, "Choose another with --out.")
-    with Ledger(home).turn(name, lambda: watcher.warn(f"Waiting for another run of `{name}` to finish.")):
+    waiting = f"Waiting for another run of `{name}` to finish."
+    with Ledger(home).turn(name, run_id, lambda: watcher.warn(waiting)) as killed_run:
         plan = Plan.of(path, overrides)
         tracker = Tracker(home, name, run_id, watcher.warn)
         run = Materialization(plan, home, out, run_id, tracker, watcher)
+        run.killed_run = killed_run
         try:
             yield run
         except BaseException as error:

@@ -12,7 +12,9 @@ from typing import Any
 from iuq_core.errors import InputError
 from iuq_pipeline.results import FORMAT_VERSION, MODEL, REPORT, SUMMARY, read_summary
 from iuq_pipeline.step import PROVENANCE_MARKER, Deliverable
-from iuq_pipeline.store.entries import files_in
+from iuq_pipeline.store.files import files_in
+
+_DRAFT = ".iuq-publishing-"
 
 
 def write_deliverable(deliverable: Deliverable, folder: Path) -> None:
@@ -42,13 +44,15 @@ def publish(stored: Path, out: Path, additions: Mapping[str, Any], section: str,
     page = (stored / REPORT).read_text(encoding="utf-8").replace(PROVENANCE_MARKER, section, 1)
 
     out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".publishing-", dir=out) as temporary:
+    for left_by_a_kill in out.glob(f"{_DRAFT}*"):
+        shutil.rmtree(left_by_a_kill, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=out) as temporary:
         draft = Path(temporary)
         shutil.copytree(stored, draft, dirs_exist_ok=True)
         (draft / REPORT).write_text(page, encoding="utf-8")
         _write_json(summary | {"files": names}, draft / SUMMARY)
         for name in names:
-            (out / name).parent.mkdir(exist_ok=True)
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
         outdated = _published_files(out) - set(names)
         (out / SUMMARY).unlink(missing_ok=True)
         for name in outdated:

@@ -98,6 +98,10 @@ def read_summary(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} has no {SUMMARY}. Name a folder that `iuq run` has written.") from None
     except ValueError as error:
         raise InputError(f"{path} is damaged ({error}). Run the study again.") from None
-    if not isinstance(summary, dict) or summary.get("format_version") != FORMAT_VERSION or "files" not in summary:
-        raise InputError(f"{path} is not in iuq's result format {FORMAT_VERSION}. Run the study again.")
+    if not isinstance(summary, dict) or not {"format_version", "files", "provenance"} <= summary.keys():
+        raise InputError(f"{path} was not written by iuq. Name a folder that `iuq run` has written.")
+    if summary["format_version"] != FORMAT_VERSION:
+        raise InputError(
+            f"{path} is in format {summary['format_version']}, and this iuq reads format {FORMAT_VERSION}. Upgrade iuq."
+        )
     return summary

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import dagster as dg
+import psutil
 from dagster._utils.schedules import is_valid_cron_schedule
 
 from iuq_core.errors import InputError
@@ -27,9 +28,10 @@ def cron_schedule(study: str, cron: str, path: Path) -> dg.ScheduleDefinition:
         name=f"{study}_schedule",
         cron_schedule=cron,
         job_name=job_name(study),
+        should_execute=lambda _: not Ledger(iuq_home()).is_running(study),
         execution_timezone=os.environ.get("IUQ_TIMEZONE", "UTC"),
         default_status=dg.DefaultScheduleStatus.RUNNING,
-        description="Reruns the study on the `schedule` of its file.",
+        description="Reruns the study on the `schedule` of its file. A tick is skipped while the study is running.",
     )
 
 
@@ -63,6 +65,10 @@ def change_sensor(study: str, path: Path) -> dg.SensorDefinition:
                 return dg.SkipReason("Nothing has changed.")
             if time.time() - state["since"] < settle:
                 return dg.SkipReason("Waiting for the files to settle.")
+            if Ledger(iuq_home()).is_running(study):
+                return dg.SkipReason("Waiting for the run in progress.")
+            for file in _open_for_writing(_files(path)):
+                return dg.SkipReason(f"A program still has {file.name} open for writing.")
             plan = Plan.of(path)
             if _marks(path) != marks:
                 return dg.SkipReason("A file is still being written.")
@@ -78,6 +84,16 @@ def change_sensor(study: str, path: Path) -> dg.SensorDefinition:
     return sensor
 
 
+def _files(path: Path) -> list[Path]:
+    return [path, *(file for source in read_study(path)[1].sources for file in source.files())]
+
+
 def _marks(path: Path) -> str:
-    files = [file for source in read_study(path)[1].sources for file in source.files()]
-    return digest_of(write_marks([path, *files]))
+    return digest_of(write_marks(_files(path)))
+
+
+def _open_for_writing(files: list[Path]) -> set[Path]:
+    """As far as this user can see: only Linux tells how a file is open, and only on this machine."""
+    processes = psutil.process_iter(["open_files"]) if psutil.LINUX else ()
+    written = {each.path for process in processes for each in process.info["open_files"] or () if each.mode != "r"}
+    return {file for file in files if str(file.resolve()) in written}

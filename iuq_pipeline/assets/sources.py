@@ -43,12 +43,6 @@ def new_observations(plan: Plan, instance: dg.DagsterInstance) -> list[dg.AssetO
     return observations
 
 
-def observe_sources(plan: Plan, instance: dg.DagsterInstance) -> None:
-    """Before a run, so that Dagster notes against each result the version of the files that it was made from."""
-    for observation in new_observations(plan, instance):
-        instance.report_runless_asset_event(observation)
-
-
 def _metadata(snapshot: Snapshot) -> dict[str, Any]:
     files: list[tuple[Path, str]] = list(zip(snapshot.paths, snapshot.hashes, strict=True))[:_MOST_FILES]
     records = [dg.TableRecord({"file": str(path), "sha256": sha256}) for path, sha256 in files]

@@ -7,24 +7,13 @@ from pathlib import Path
 import dagster as dg
 
 from iuq_core.errors import InputError
+from iuq_pipeline.assets import launchpad
 from iuq_pipeline.assets.automation import change_sensor, cron_schedule
-from iuq_pipeline.assets.job import graph_definitions
+from iuq_pipeline.assets.job import graph_definitions, prepare
 from iuq_pipeline.assets.names import as_markdown, identifier
-from iuq_pipeline.assets.sources import observe_sources
 from iuq_pipeline.materialization import Materialization, materialization
 from iuq_pipeline.store.plan import read_study
 from iuq_pipeline.watcher import LoggingWatcher
-
-_LAUNCHPAD = {
-    "overrides": dg.Field(
-        dg.Permissive(),
-        default_value={},
-        description="Settings that replace the study file's for this run, such as `seed: 1` or `simulator.runs: 500`.",
-    ),
-    "out": dg.Field(
-        dg.Noneable(str), default_value=None, description="The results folder, by default `results/<name>`."
-    ),
-}
 
 
 def definitions_of(paths: Sequence[Path]) -> dg.Definitions:
@@ -55,20 +44,19 @@ def _study_definitions(path: Path, taken: dict[str, Path]) -> dg.Definitions:
 
 
 def _resource(name: str, path: Path) -> dg.ResourceDefinition:
-    @dg.resource(config_schema=_LAUNCHPAD, description="The study as it stands when a run starts.")
+    @dg.resource(config_schema=launchpad.SCHEMA, description="The study as it stands when a run starts.")
     def study(context: dg.InitResourceContext) -> Iterator[Materialization]:
         assert context.log is not None and context.instance is not None and context.run is not None
-        config = context.resource_config
-        out = Path(config["out"]) if config["out"] else None
         watcher = LoggingWatcher(context.log.info, context.log.warning)
         with ExitStack() as stack:
             try:
-                run = stack.enter_context(materialization(path, out, config["overrides"], context.run.run_id, watcher))
+                out, overrides = launchpad.read(context.resource_config)
+                run = stack.enter_context(materialization(path, out, overrides, context.run.run_id, watcher))
                 if run.plan.study.name != name:
                     raise InputError(f"{path}: `name` is no longer `{name}`. Reload the definitions.")
             except InputError as error:
                 raise dg.Failure(str(error), allow_retries=False) from None
-            observe_sources(run.plan, context.instance)
+            prepare(run, context.instance)
             yield run
 
     return study

@@ -1,5 +1,6 @@
 """The `iuq` command. Each command has a module, which imports what is slow only when the command runs."""
 
+import errno
 import sys
 
 import typer
@@ -25,3 +26,7 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit(f"Error: {error}. Free some space and run again: finished work is kept. `iuq gc` frees old results.")

@@ -10,7 +10,10 @@ def diff(
     before: Annotated[Path, typer.Argument(metavar="BEFORE", help="A results folder.")],
     after: Annotated[Path, typer.Argument(metavar="AFTER", help="Another.")],
 ) -> None:
-    """Compare two results: what changed going in, and how far the answer moved."""
+    """Compare two results.
+
+    Lists what changed going in, and how far the answer moved.
+    """
     from iuq_pipeline.cli.terminal import plain_console
     from iuq_pipeline.lineage.diff import compare
     from iuq_pipeline.results import load_result

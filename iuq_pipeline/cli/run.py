@@ -1,5 +1,6 @@
 """`iuq run`."""
 
+import signal
 import sys
 
 import typer
@@ -12,6 +13,7 @@ def run(study: StudyFile, out: Out = None, settings: Settings = None) -> None:
     from iuq_pipeline.cli.terminal import TerminalWatcher, print_summary
     from iuq_pipeline.launch import launch
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a batch system stops a job
     try:
         with TerminalWatcher() as watcher:
             folder = launch(study, out, overrides_of(settings), watcher)

@@ -16,7 +16,10 @@ def ui(
         int | None, typer.Option(min=1, max=65535, help="MLflow's.  [default: 5000, if free]")
     ] = None,
 ) -> None:
-    """Serve Dagster and MLflow on loopback, with schedules and sensors, until Ctrl-C."""
+    """Serve Dagster and MLflow on loopback.
+
+    Schedules and sensors run too, until Ctrl-C.
+    """
     from iuq_pipeline.ui import serve
 
     serve(studies or [], port, mlflow_port)

@@ -43,13 +43,17 @@ def load(folder: Path) -> Any:
     if structure["format_version"] != FORMAT_VERSION:
         raise InputError(
             f"{folder} is in format {structure['format_version']}, and this iuq reads format {FORMAT_VERSION}. "
-            "Run the study again."
+            "Upgrade iuq."
         )
     return _Reader(folder).decode(structure["value"])
 
 
 def _is_ours(module: str) -> bool:
     return module.partition(".")[0] in _PACKAGES
+
+
+def _required_fields(kind: Any) -> set[str]:
+    return {field.name for field in dataclasses.fields(kind) if field.default is dataclasses.MISSING}
 
 
 def _is_native(dtype: np.dtype[Any]) -> bool:
@@ -134,7 +138,10 @@ class _Reader:
         return self.arrays[node["name"]].view(node["dtype"]).reshape(node["shape"])
 
     def _dataclass(self, node: dict[str, Any]) -> Any:
-        """Set the fields as they were, without running `__init__` on them a second time."""
+        """Set the fields as they were, without running `__init__` on them a second time.
+
+        A field that the class has gained since takes its default, so give one to each new field of a saved model.
+        """
         try:
             kind = getattr(importlib.import_module(node["module"]), node["name"]) if _is_ours(node["module"]) else None
         except (ImportError, AttributeError):
@@ -143,7 +150,7 @@ class _Reader:
             isinstance(kind, type)
             and dataclasses.is_dataclass(kind)
             and _is_ours(kind.__module__)
-            and {field.name for field in dataclasses.fields(kind)} == node["fields"].keys()
+            and _required_fields(kind) <= node["fields"].keys() <= {field.name for field in dataclasses.fields(kind)}
         ):
             raise InputError(
                 f"{self.folder} holds a `{node['module']}.{node['name']}` that this iuq does not know. "

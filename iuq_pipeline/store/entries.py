@@ -9,7 +9,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from iuq_core.check import Check
+from iuq_pipeline.store.files import files_in, sha256_of
 
 FORMAT_VERSION = 1
 
@@ -61,20 +64,13 @@ class Entry:
         return self.folder / FIGURE if (self.folder / FIGURE).exists() else None
 
 
-def files_in(folder: Path) -> dict[str, int]:
-    """The size of each file under a folder, by its relative path."""
-    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
-
-
 def read_entry(folder: Path) -> Entry | None:
     """The entry in a folder, or None if it is absent, damaged or of another format, and so has to be computed."""
     try:
         stored = json.loads((folder / _DESCRIPTION).read_bytes())
-        if (
-            stored.pop("format_version") != FORMAT_VERSION
-            or not stored.pop("files").items() <= files_in(folder).items()
-        ):
+        if stored.pop("format_version") != FORMAT_VERSION:
+            return None
+        if any(sha256_of(folder / name) != sha256 for name, sha256 in stored.pop("files").items()):
             return None
     except (OSError, ValueError, KeyError):
         return None
@@ -114,18 +110,15 @@ class Store:
 
     def commit(self, draft: Path, entry: Entry) -> Entry:
         """Move a draft to `entry.folder`. If another study has just stored the same result, that one stays."""
-        description = {"format_version": FORMAT_VERSION, "files": files_in(draft)} | asdict(entry)
+        files = {name: sha256_of(path) for name, path in files_in(draft).items()}
+        description = {"format_version": FORMAT_VERSION, "files": files} | asdict(entry)
         del description["folder"]
         (draft / _DESCRIPTION).write_text(json.dumps(description, default=_plain), encoding="utf-8")
         entry.folder.parent.mkdir(exist_ok=True)
-        if entry.folder.exists() and read_entry(entry.folder) is None:
-            shutil.rmtree(entry.folder)
-        try:
-            draft.rename(entry.folder)
-        except OSError:
-            if not entry.folder.exists():
-                raise
-        stored = read_entry(entry.folder)
+        with FileLock(self.root / ".lock"):
+            if (stored := read_entry(entry.folder)) is None:
+                shutil.rmtree(entry.folder, ignore_errors=True)
+                stored = read_entry(draft.rename(entry.folder))
         assert stored is not None
         return stored
 

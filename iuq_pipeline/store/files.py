@@ -1,4 +1,4 @@
-"""The user's files as the store sees them: by content."""
+"""Files as the store sees them: by content."""
 
 import hashlib
 import json
@@ -13,6 +13,16 @@ from iuq_core.errors import InputError
 def digest_of(value: Any) -> str:
     """A digest of JSON. The order of keys counts, as the order of a study's inputs does."""
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """The files under a folder, by their relative paths."""
+    return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
 
 
 def write_marks(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
@@ -37,7 +47,7 @@ class Snapshot:
     @classmethod
     def of(cls, paths: Iterable[Path]) -> Self:
         paths = tuple(paths)
-        return cls(paths, tuple(_sha256(path) for path in paths))
+        return cls(paths, tuple(_sha256_of_input(path) for path in paths))
 
     @property
     def contents(self) -> list[dict[str, str]]:
@@ -49,9 +59,8 @@ class Snapshot:
         return digest_of(self.contents)
 
 
-def _sha256(path: Path) -> str:
+def _sha256_of_input(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return sha256_of(path)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check its path in the study file.") from None

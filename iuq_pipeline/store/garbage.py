@@ -4,7 +4,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from iuq_pipeline.store.entries import Store, files_in
+from iuq_pipeline.store.entries import Store
+from iuq_pipeline.store.files import files_in
 from iuq_pipeline.store.ledger import Ledger
 
 
@@ -38,4 +39,4 @@ def collect(home: Path, everything: bool = False, simulator_runs: bool = False, 
 
 
 def _size(folder: Path) -> int:
-    return sum(files_in(folder).values())
+    return sum(path.stat().st_size for path in files_in(folder).values())

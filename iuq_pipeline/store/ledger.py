@@ -48,8 +48,11 @@ class Ledger:
         draft.replace(self.root / f"{name}.json")
 
     @contextmanager
-    def turn(self, name: str, on_wait: Callable[[], None]) -> Iterator[None]:
-        """Run one materialization of a study at a time, so that an older one cannot publish over a newer one."""
+    def turn(self, name: str, run_id: str, on_wait: Callable[[], None]) -> Iterator[str | None]:
+        """Run one materialization of a study at a time, so that an older one cannot publish over a newer one.
+
+        Gives the id of the run that had the last turn, if that one was killed.
+        """
         self.root.mkdir(parents=True, exist_ok=True)
         with ExitStack() as held:
             lock = FileLock(self.root / f"{name}.lock")
@@ -59,7 +62,19 @@ class Ledger:
             except Timeout:
                 on_wait()
                 held.enter_context(lock.acquire())
-            yield
+            holder = self.root / f"{name}.running"
+            killed = holder.read_text() if holder.exists() else None
+            holder.write_text(run_id)
+            held.callback(holder.unlink, missing_ok=True)
+            yield killed
+
+    def is_running(self, name: str) -> bool:
+        self.root.mkdir(parents=True, exist_ok=True)
+        try:
+            with self._door(), FileLock(self.root / f"{name}.lock").acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
 
     @contextmanager
     def quiet(self) -> Iterator[None]:

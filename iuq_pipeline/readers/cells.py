@@ -67,6 +67,13 @@ class Cells:
         filled = np.zeros(len(self), bool) if self.stored is None else ~np.isnan(self.stored)
         return filled if self.typed is None else filled | _flags(self.typed.is_valid())
 
+    def has_number(self) -> bool:
+        if self.stored is not None and not np.isnan(self.stored).all():
+            return True
+        return self.typed is not None and any(
+            is_number(cell) for cells in (self.typed[:5], self.typed[5:]) for cell in cells.drop_null().to_pylist()
+        )
+
     def as_text(self) -> pa.Array:
         """Every cell as text, with an empty text for an empty cell."""
         forms = [] if self.typed is None else [self.typed]

@@ -8,7 +8,7 @@ from typing import NoReturn, TypeAlias
 
 import numpy as np
 
-from iuq_core.arrays import Floats, Integers
+from iuq_core.arrays import Flags, Floats, Integers
 from iuq_core.errors import InputError
 from iuq_pipeline.readers.cells import Cells, Mark
 from iuq_pipeline.readers.names import fold, is_unit, split_unit, tidy
@@ -109,19 +109,24 @@ class Table:
             cure = f"It has {len(self.columns)} columns, numbered from 1{'' if self.has_header else ', and no header'}."
         raise InputError(f"{self.source} has no column {' or '.join(f'`{each}`' for each in wanted)}. {cure}")
 
-    def numbers(self, key: ColumnKey, *, missing: bool = True, infinite: bool = False) -> Floats:
+    def numbers(
+        self, key: ColumnKey, *, missing: bool = True, infinite: bool = False, rows: Flags | None = None
+    ) -> Floats:
         """A column as floats, NaN where a cell is empty or marked as missing. Any other text is refused.
 
-        So is a missing value with `missing=False`, and an infinite one unless `infinite=True`.
+        So is a missing value with `missing=False`, and an infinite one unless `infinite=True`. Where `rows` flags
+        the rows that matter, the others are NaN whatever they hold.
         """
         index = self.index(key)
         values, faulty = self._cells(index).numbers(self._mark(index))
+        rows = np.ones(len(self), bool) if rows is None else rows
+        values[~rows], faulty = np.nan, faulty & rows
         if faulty.any():
             self._refuse(index, faulty, "is not a number. Correct it, or empty the cell if there is no value")
         if not infinite and np.isinf(values).any():
             self._refuse(index, np.isinf(values), "is not finite. Correct it, or empty the cell if there is no value")
-        if not missing and np.isnan(values).any():
-            raise InputError(f"{self.where(int(np.isnan(values).argmax()), index + 1)}: a number is needed here.")
+        if not missing and (empty := np.isnan(values) & rows).any():
+            raise InputError(f"{self.where(int(empty.argmax()), index + 1)}: a number is needed here.")
         return values
 
     def labels(self, key: ColumnKey) -> tuple[list[str], Integers]:

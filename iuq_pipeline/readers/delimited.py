@@ -77,7 +77,7 @@ def _separator(text: str) -> str:
 
 def _fit(lines: list[str], separator: str) -> int:
     """How many characters a separator puts into numbers, in the lines that it splits."""
-    rows = (next(_reader([line.strip(" ")], separator), []) for line in lines if separator in line)
+    rows: list[list[str]] = [next(_reader([line.strip(" ")], separator), []) for line in lines if separator in line]
     return sum(len(cell.strip()) for row in rows if len(row) > 1 for cell in row[:50] if is_number(cell.strip()))
 
 

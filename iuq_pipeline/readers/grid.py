@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from iuq_core.arrays import Integers
 from iuq_core.errors import InputError
+from iuq_pipeline.limits import COLUMNS
 from iuq_pipeline.readers.cells import Cells, Mark, is_number, is_text
 from iuq_pipeline.readers.columns import Column, Table, whole_if_all
 from iuq_pipeline.readers.heading import Heading, find_heading
@@ -49,14 +51,17 @@ def parse_range(text: str) -> tuple[slice, int, float]:
     raise InputError(f"`{text}` is not a range. Write its top left and bottom right cells, as in B3:F90.")
 
 
-def table_of(grid: Grid, cell_range: str | None, header: bool | None, decimal: Mark | None) -> Table:
+def table_of(
+    grid: Grid, cell_range: str | None, header: bool | None, decimal: Mark | None, transpose: bool | None
+) -> Table:
     """Find the table in a grid."""
     if cell_range:
         columns, first, last = parse_range(cell_range)
         grid = replace(grid, columns=grid.columns[columns], source=f"{grid.source}, range {cell_range}")
         grid = grid.take(np.flatnonzero((grid.lines >= first) & (grid.lines <= last)))
     notes: list[str] = []
-    grid = _without_footer(_without_blanks(grid), notes)
+    grid = _without_blanks(grid)
+    grid = _without_footer(_without_blanks(_transposed(grid)) if transpose else grid, notes)
     top = grid.rows(0, HEADING_ROWS[0])
     if len(top) == HEADING_ROWS[0] and any(is_text(row[0]) and sum(map(bool, row)) <= 2 for row in top[-7:]):
         top = grid.rows(0, HEADING_ROWS[1])
@@ -75,6 +80,21 @@ def table_of(grid: Grid, cell_range: str | None, header: bool | None, decimal: M
     )
     _refuse_shifted_rows(table, grid.aligned)
     return table
+
+
+def _transposed(grid: Grid) -> Grid:
+    """Each row as a column, but for a title, which fills only one cell of its row."""
+    count = sum(cells.filled().astype(np.int32) for cells in grid.columns)
+    grid = grid.take(np.flatnonzero(np.asarray(count) > 1))
+    height, width = len(grid.lines), len(grid.columns)
+    COLUMNS.enforce(height, f"{grid.source}, transposed")
+    typed = pa.concat_arrays([cells.typed for cells in grid.columns])
+    stored = None if grid.columns[0].stored is None else np.array([cells.stored for cells in grid.columns])
+    columns = [
+        Cells(typed.take(np.arange(width) * height + row), None if stored is None else stored[:, row])
+        for row in range(height)
+    ]
+    return replace(grid, columns=columns, lines=np.arange(1, width + 1), line_word="column")
 
 
 def _without_blanks(grid: Grid) -> Grid:

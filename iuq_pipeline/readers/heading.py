@@ -32,7 +32,7 @@ def find_heading(rows: list[list[str]], header: bool | None) -> Heading:
         return Heading(0) if header is False else Heading(widest + 1, widest)
     last = np.flatnonzero(number.any(axis=1))[-7:]
     numeric = number.any(axis=0) & (number[last].sum(axis=0) >= text[last].sum(axis=0))
-    numeric = numeric if numeric.any() else number.any(axis=0)
+    numeric = np.asarray(numeric if numeric.any() else number.any(axis=0))
     first = _first_clean_row(filled, number, text, numeric, last)
 
     needed = numeric & filled[first]

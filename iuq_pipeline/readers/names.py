@@ -12,6 +12,7 @@ _UNIT = re.compile(rf"(1/)?{_SYMBOL}([ */·.]{_SYMBOL})*")
 _BRACKETS = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _SAME_UNIT = {"sec": "s", "second": "s", "minute": "min", "hr": "h", "hour": "h", "day": "d", "°c": "c", "degc": "c"}
 _TIME = re.compile(r"(elapsed[ _])?time([\W_].*|\d+)?|zeit|temps|tiempo")
+_SPECIMEN = re.compile(r"(specimen|subject|test|run)[ _.]?(id|name|no\.?|number)|specimens?|subject|id")
 _STATISTIC = re.compile(
     r"((grand|sub) ?)?totals?|sum|mean|average|avg|median|sd|std|st\.? ?dev|std\.? ?dev|standard deviation|variance"
 )
@@ -50,6 +51,11 @@ def is_time(name: str) -> bool:
 
 def may_be_time(name: str) -> bool:
     return is_time(name) or split_unit(name)[0] == "t"
+
+
+def is_specimen(name: str) -> bool:
+    """Whether a name says that its column tells the specimens apart."""
+    return bool(_SPECIMEN.fullmatch(fold(name)))
 
 
 def is_statistic(name: str) -> bool:

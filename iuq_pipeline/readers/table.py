@@ -41,19 +41,11 @@ def read_table(
     their case, and with or without a unit in brackets. Only the columns asked for need to be clean. Every fault is an
     `InputError` that names the file and, where there is one, the line, the column and the value.
 
-    `sheet` and `range` (`B3:F90`) pick a part of a workbook, and `variable` a matrix or a struct of an array file,
-    which `transpose` turns. `header` and `decimal` settle what is otherwise seen from the cells.
+    `sheet` and `range` (`B3:F90`) pick a part of a workbook, and `variable` a matrix or a struct of an array file.
+    `transpose` swaps rows and columns. `header` and `decimal` settle what is otherwise seen from the cells.
     """
     suffix = path.suffix.lower()
-    cells = not holds_arrays(path) and suffix not in PARQUET
-    for key, value, applies in (
-        ("sheet", sheet, suffix in WORKBOOKS),
-        ("range", range, cells),
-        ("variable", variable, holds_arrays(path)),
-        ("transpose", transpose or None, holds_arrays(path)),
-    ):
-        if value is not None and not applies:
-            raise InputError(f"{path}: `{key}` does not apply to a file of this format. Remove the key.")
+    refuse_other_formats_keys(path, sheet=sheet, range=range, variable=variable, transpose=transpose)
     if holds_arrays(path):
         return table_from(*read_variable(path, variable), transpose)
     if suffix in PARQUET:
@@ -63,5 +55,19 @@ def read_table(
     if suffix in WORKBOOKS:
         from iuq_pipeline.readers.workbook import read_sheet
 
-        return table_of(read_sheet(path, sheet), range, header, decimal)
-    return table_of(read_delimited(path), range, header, decimal)
+        return table_of(read_sheet(path, sheet), range, header, decimal, transpose)
+    return table_of(read_delimited(path), range, header, decimal, transpose)
+
+
+def refuse_other_formats_keys(path: Path, **keys: object) -> None:
+    """Refuse a key of `read_table` that this file's format would ignore."""
+    suffix, arrays = path.suffix.lower(), holds_arrays(path)
+    applies = {
+        "sheet": suffix in WORKBOOKS,
+        "range": not arrays and suffix not in PARQUET,
+        "variable": arrays,
+        "transpose": suffix not in PARQUET,
+    }
+    for key, value in keys.items():
+        if value and not applies.get(key, True):
+            raise InputError(f"{path}: `{key}` does not apply to a file of this format. Remove the key.")

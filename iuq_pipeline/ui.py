@@ -65,8 +65,9 @@ def serve(studies: Sequence[Path], port: int | None = None, mlflow_port: int | N
         servers = []
 
         if not location.is_server(location.tracking_uri(home)):
-            mlflow_port = _free_port(mlflow_port, location.DEFAULT_PORT, "--mlflow-port")
-            mlflow_url = environment["IUQ_MLFLOW_URL"] = f"http://{_HOST}:{mlflow_port}"
+            mlflow_port = _free_port(mlflow_port, location.usual_port(home), "--mlflow-port")
+            location.port_file(home).write_text(str(mlflow_port))
+            mlflow_url = f"http://{_HOST}:{mlflow_port}"
             command = ["mlflow", "server", "--host", _HOST, "--port", str(mlflow_port), "--workers", "1"]
             settings = {
                 "MLFLOW_BACKEND_STORE_URI": location.tracking_uri(home),  # not as an argument, which all users can see

@@ -4,7 +4,9 @@ import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
-DEFAULT_PORT = 5000
+from iuq_pipeline.home import iuq_home
+
+_DEFAULT_PORT = 5000
 
 NO_TELEMETRY = {
     "DAGSTER_DISABLE_TELEMETRY": "true",
@@ -34,10 +36,22 @@ def without_credentials(uri: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}" if parts.netloc else uri
 
 
+def port_file(home: Path) -> Path:
+    """Holds the port on which `iuq ui` last served MLflow, so that links to it keep working."""
+    return home / "ui" / "mlflow.port"
+
+
+def usual_port(home: Path) -> int:
+    try:
+        return int(port_file(home).read_text())
+    except (OSError, ValueError):
+        return _DEFAULT_PORT
+
+
 def browser_address() -> str:
     """MLflow's UI as the user's browser reaches it, which in a container is not how iuq reaches it."""
     uri = os.environ.get("IUQ_MLFLOW_URL") or os.environ.get("MLFLOW_TRACKING_URI", "")
-    return without_credentials(uri).rstrip("/") if is_server(uri) else f"http://127.0.0.1:{DEFAULT_PORT}"
+    return without_credentials(uri).rstrip("/") if is_server(uri) else f"http://127.0.0.1:{usual_port(iuq_home())}"
 
 
 def run_url(experiment: str, run: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 
 from iuq_core.check import Check
 from iuq_core.errors import InputError
+from iuq_pipeline.step import Step
 from iuq_pipeline.store import codec
 
 
@@ -57,6 +58,14 @@ def test_only_our_own_dataclasses_are_rebuilt(tmp_path, change):
     (tmp_path / "value.json").write_text(json.dumps(structure))
     with pytest.raises(InputError, match="does not know"):
         codec.load(tmp_path)
+
+
+def test_a_field_that_a_class_has_gained_takes_its_default(tmp_path):
+    codec.save(Step("fit", "The fit.", "module", checks=("converged",)), tmp_path)
+    structure = json.loads((tmp_path / "value.json").read_text())
+    del structure["value"]["fields"]["checks"]
+    (tmp_path / "value.json").write_text(json.dumps(structure))
+    assert codec.load(tmp_path) == Step("fit", "The fit.", "module")
 
 
 def test_another_format_is_refused(tmp_path):

@@ -101,7 +101,8 @@ def test_a_stopped_run_keeps_its_finished_work(study, toy, error):
 
 def test_a_damaged_entry_is_computed_again(study, toy, home):
     run_study(study)
-    next(home.glob("store/fit/*/value/arrays.safetensors")).write_bytes(b"")
+    stored = next(home.glob("store/fit/*/value/arrays.safetensors"))
+    stored.write_bytes(stored.read_bytes()[:-8] + bytes(8))
     toy.calls.clear()
     assert run_study(study, overrides={"label": "new"}).summary["total"] == 12
     assert toy.calls == ["fit", "report"]

@@ -93,7 +93,7 @@ def percent(share: float | None, digits: int = 3) -> str:
 
 
 def prose(text: str) -> Markup:
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def image(figure: Figure) -> str:

@@ -62,6 +62,7 @@ services:
       MLFLOW_ARTIFACTS_DESTINATION: /var/lib/mlflow
       MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:5000,127.0.0.1:*,localhost:*
       MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
+      MLFLOW_ENABLE_AI_GATEWAY: "false"
       MLFLOW_MODEL_CATALOG_URI: ""
     volumes:
       - artifacts:/var/lib/mlflow

@@ -73,6 +73,7 @@ def serve(studies: Sequence[Path], port: int | None = None, mlflow_port: int | N
                 "MLFLOW_BACKEND_STORE_URI": location.tracking_uri(home),  # not as an argument, which all users can see
                 "MLFLOW_ARTIFACTS_DESTINATION": str(location.artifact_folder(home)),
                 "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+                "MLFLOW_ENABLE_AI_GATEWAY": "false",
             }
             running = _running("MLflow", command, environment | settings, f"{mlflow_url}/health", folder)
             servers.append(stack.enter_context(running))
@@ -91,7 +92,8 @@ def serve(studies: Sequence[Path], port: int | None = None, mlflow_port: int | N
             while not _answers(server.health_url) and not stop.wait(0.25):
                 server.require_alive()
         if not stop.is_set():
-            print(f"Dagster: {dagster_url}\nMLflow:  {mlflow_url}\nLogs are in {folder}. Ctrl-C stops.", flush=True)
+            print(f"Dagster: {dagster_url}\nMLflow:  {mlflow_url}")
+            print(f"In Dagster, open Lineage and press Materialize all. Ctrl-C stops. Logs: {folder}", flush=True)
         while not stop.wait(1):
             for server in servers:
                 server.require_alive()

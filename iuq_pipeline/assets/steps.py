@@ -36,7 +36,9 @@ def step_asset(study: str, step: Step, position: int) -> dg.AssetsDefinition:
         op_tags={"dagster/priority": -position},  # the graph's order, which reads the data before it simulates
     )
     def asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        run: Materialization = getattr(context.resources, resource_key(study))
+        run: Materialization | InputError = getattr(context.resources, resource_key(study))
+        if isinstance(run, InputError):
+            raise dg.Failure(str(run), allow_retries=False)
         if run.failure is not None:
             context.log.warning("Not started, since an earlier step has failed.")
             return

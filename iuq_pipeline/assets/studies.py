@@ -45,19 +45,23 @@ def _study_definitions(path: Path, taken: dict[str, Path]) -> dg.Definitions:
 
 def _resource(name: str, path: Path) -> dg.ResourceDefinition:
     @dg.resource(config_schema=launchpad.SCHEMA, description="The study as it stands when a run starts.")
-    def study(context: dg.InitResourceContext) -> Iterator[Materialization]:
-        assert context.log is not None and context.instance is not None and context.run is not None
-        watcher = LoggingWatcher(context.log.info, context.log.warning)
+    def study(context: dg.InitResourceContext) -> Iterator[Materialization | InputError]:
+        """A fault is left for the study's assets to raise. Here it would stop the other studies in the run too."""
+        assert context.instance is not None and context.run is not None
+        log = dg.get_dagster_logger("iuq")
+        watcher = LoggingWatcher(log.info, log.warning)
         with ExitStack() as stack:
             try:
                 out, overrides = launchpad.read(context.resource_config)
                 run = stack.enter_context(materialization(path, out, overrides, context.run.run_id, watcher))
                 if run.plan.study.name != name:
-                    raise InputError(f"{path}: `name` is no longer `{name}`. Reload the definitions.")
+                    run.failure = InputError(f"{path}: `name` is no longer `{name}`. Reload the definitions.")
+                    raise run.failure
             except InputError as error:
-                raise dg.Failure(str(error), allow_retries=False) from None
-            prepare(run, context.instance)
-            yield run
+                yield error
+            else:
+                prepare(run, context.instance)
+                yield run
 
     return study
 

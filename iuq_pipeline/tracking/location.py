@@ -55,4 +55,5 @@ def browser_address() -> str:
 
 
 def run_url(experiment: str, run: str) -> str:
-    return f"{browser_address()}/#/experiments/{experiment}/runs/{run}"
+    """Without the query, MLflow shows the run among its pages for language models."""
+    return f"{browser_address()}/#/experiments/{experiment}/runs/{run}?workflowType=machine_learning"

@@ -41,6 +41,16 @@ def test_a_broken_study_says_why_and_leaves_the_others(study):
     assert "not a cron expression" in specs["broken_studies/cron_4"].description
 
 
+def test_a_missing_file_fails_only_its_own_study_in_a_run_of_all(study, instance, tmp_path):
+    (other := tmp_path / "other.toml").write_text('name = "other"')
+    job = definitions_of([other, study]).resolve_implicit_global_asset_job_def()
+    selection = [dg.AssetKey([name, "report"]) for name in ("other", "toy")]
+    result = job.execute_in_process(instance=instance, raise_on_error=False, asset_selection=selection)
+    (failure,) = result.get_step_failure_events()
+    assert failure.step_key == "other__report" and "data.txt cannot be read" in failure.step_failure_data.error.message
+    assert load_result("results/toy").summary["total"] == 12
+
+
 def test_one_asset_brings_its_inputs_up_to_date_and_publishes_nothing(study, toy, instance, tmp_path):
     (event,) = materialize(study, instance, "fit").get_asset_materialization_events()
     assert toy.calls == ["dataset", "training_set", "fit"]

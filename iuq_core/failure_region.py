@@ -29,7 +29,7 @@ class Cell:
         """The tightest bound on each side of each input, and then the oblique faces."""
         lower, upper, oblique = np.zeros(len(box)), np.ones(len(box)), []
         for normal, offset in zip(self.normals, self.offsets, strict=True):
-            [axis, *others] = np.flatnonzero(normal)
+            [axis, *others] = np.flatnonzero(normal).tolist()
             if others:
                 oblique.append(_describe_face(normal, offset, box))
             elif normal[axis] > 0:
@@ -128,7 +128,8 @@ def _best_offset(position: Floats, failed: Flags) -> tuple[float, float]:
 
 
 def _log_likelihood(failures: Floats, runs: Floats | int) -> Floats:
-    return sum(count * np.log(np.maximum(count, 1) / runs) for count in (failures, runs - failures))
+    counts = np.array([failures, runs - failures])
+    return np.sum(counts * np.log(np.maximum(counts, 1) / runs), axis=0)
 
 
 def _oblique_normals(rows: Floats, failed: Flags) -> list[Floats]:

@@ -42,6 +42,8 @@ class Design:
     """The runs that were made a second time to find `repeat_scatter`."""
     diverged_runs: int = 0
     """Of the runs that are not usable, those that gave curves."""
+    short_runs: int = 0
+    """The usable runs with a curve that ends early."""
     first_error: str = ""
     """A sentence on the first run that failed."""
 

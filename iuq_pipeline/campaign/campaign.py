@@ -17,12 +17,12 @@ from iuq_core.arrays import Floats, Integers
 from iuq_core.errors import InputError
 from iuq_core.progress import Progress, silent
 from iuq_core.runs import RunBatch
-from iuq_pipeline.campaign import chunks
 from iuq_pipeline.campaign.chunks import Entry
-from iuq_pipeline.campaign.pools import Pool, open_pool
+from iuq_pipeline.campaign.pools import Pool, open_pool, worker_count
 from iuq_pipeline.campaign.run_store import Failure, Pace, RunStore
-from iuq_pipeline.campaign.scheduler import LEAST_DEFAULT_TIMEOUT, Scheduler
-from iuq_pipeline.simulators.contract import Problem
+from iuq_pipeline.campaign.scheduler import LEAST_DEFAULT_TIMEOUT, Scheduler, time_limit
+from iuq_pipeline.simulators.contract import CallFailed, Problem
+from iuq_pipeline.store.files import Snapshot, write_marks
 from iuq_pipeline.study.calibration import CalibrationStudy
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 RUNS_FOLDER = "runs"
 """Under the home, the folder of all simulator runs. Nothing in it can be derived again without the simulator."""
 _BATCH_BYTES = 2**25
+_SUSPICIOUS_STREAK = 20
+"""After this many failures in a row, a run that once succeeded is made again, to see whether anything still works."""
 
 
 @contextmanager
@@ -60,23 +62,29 @@ class Campaign:
         self._problem = Problem(self.settings, self.box.names, self.channels, len(study.all_simulators) > 1)
         self._progress = progress
         self._pool: Pool | None = None
-        self._sources = self.settings.source_files()
-        self._stamps, self._contents = _stamps(self._sources), _contents(self._sources)
+        files = self.settings.source_files()
+        self._marks, self._sources = write_marks(files), Snapshot.of(files)
+        self._streak: list[Floats] = []
+        self._suspicious_streak = _SUSPICIOUS_STREAK
         self._tried: set[tuple[Path, bytes]] = set()
         simulator, reading = self._keys()
         self._store = RunStore(home.absolute() / RUNS_FOLDER / simulator / reading, self.box.names, self.channels)
 
     def simulate(self, unit_rows: Floats) -> Iterator[RunBatch]:
         """Make the runs that are not stored yet, then give all, in order, in batches small enough for memory."""
-        return self._batches(self._store, self._rows(unit_rows), make=True)
+        return self._batches(self._store, self._rows(unit_rows), retry=True)
+
+    def make(self, unit_rows: Floats) -> None:
+        """Make the runs that are not stored yet."""
+        self._make(self._store, self._rows(unit_rows), retry=True)
 
     def read(self, unit_rows: Floats) -> Iterator[RunBatch]:
-        """As `simulate`, for runs that are stored."""
-        return self._batches(self._store, self._rows(unit_rows), make=False)
+        """As `simulate`, for runs made before. No failure is tried again, and only a lost or damaged run is remade."""
+        return self._batches(self._store, self._rows(unit_rows), retry=False)
 
     def repeat(self, unit_rows: Floats) -> Iterator[RunBatch]:
         """As `simulate`, for a second run of each row, which is kept apart from the first."""
-        return self._batches(self._repeats, self._rows(unit_rows), make=True)
+        return self._batches(self._repeats, self._rows(unit_rows), retry=True)
 
     def failures(self, unit_rows: Floats) -> list[Failure | None]:
         return [self._store.failure(row) for row in self._rows(unit_rows)]
@@ -84,6 +92,10 @@ class Campaign:
     def errors(self, unit_rows: Floats) -> list[str | None]:
         """For each row why its run failed, or None."""
         return [failure.error if failure else None for failure in self.failures(unit_rows)]
+
+    def stored(self, unit_rows: Floats) -> list[bool]:
+        """For each row whether it has a run, good or failed."""
+        return [row in self._store for row in self._rows(unit_rows)]
 
     def count_missing(self, unit_rows: Floats) -> int:
         """The number of runs that `simulate` would make."""
@@ -98,6 +110,19 @@ class Campaign:
     @property
     def pace(self) -> Pace:
         return self._store.pace
+
+    def workers(self) -> int:
+        """The runs that go at a time. A batch system is asked for no jobs just to count them."""
+        cluster = self.settings.cluster
+        if cluster is None or cluster.is_local:
+            return worker_count(self.settings)
+        if cluster.queue:
+            return self.settings.workers or cluster.jobs * int(str(cluster.options.get("cores", 1)))
+        self._pool = self._pool or open_pool(self._problem, self._progress)
+        return self._pool.capacity()
+
+    def bytes_a_run(self) -> float:
+        return self._store.bytes_a_run()
 
     @property
     def returned_channels(self) -> list[str]:
@@ -122,17 +147,18 @@ class Campaign:
         return RunStore(simulator.with_name(f"{simulator.name}-repeats") / reading, self.box.names, self.channels)
 
     def _keys(self) -> tuple[str, str]:
-        identity = self.settings.identity() | {"inputs": self.box.names, "files": self._contents}
+        identity = self.settings.identity() | {"inputs": self.box.names, "files": self._sources.contents}
         identity["time"] = hashlib.sha256(self.times.tobytes()).hexdigest()
         reading = {key: identity.get(key) for key in ("outputs", "time")}
         if self.settings.command:
             from iuq_pipeline.simulators.run_inputs import RunInputs
 
             del identity["outputs"]
+            reading["first_run"] = identity.pop("first_run", None)
             if not RunInputs(self._problem).uses_grid:
                 del identity["time"]
         if self.settings.elsewhere:
-            identity["names"] = [os.path.relpath(file, self.settings.folder) for file in self._sources]
+            identity["names"] = [os.path.relpath(file, self.settings.folder) for file in self._sources.paths]
             identity["box"] = dataclasses.asdict(self.box)
         return _digest(identity), _digest(reading)
 
@@ -141,40 +167,26 @@ class Campaign:
             raise ValueError(f"rows must be finite and of shape (runs, {len(self.box)}), not {np.shape(unit_rows)}")
         return np.ascontiguousarray(self.box.from_unit(unit_rows))
 
-    def _batches(self, store: RunStore, rows: Floats, make: bool) -> Iterator[RunBatch]:
-        if make:
-            self._make(store, rows)
+    def _batches(self, store: RunStore, rows: Floats, retry: bool) -> Iterator[RunBatch]:
+        self._make(store, rows, retry)
         size = max(1, _BATCH_BYTES // (8 * len(self.times) * len(self.channels)))
         for start in range(0, len(rows), size):
-            batch, curves = rows[start : start + size], None
-            while curves is None:
-                self._require(store, batch, make)
-                curves = store.read(batch, len(self.times))
+            while (curves := store.read(rows[start : start + size], len(self.times))) is None:
+                self._make(store, rows[start:], retry=False)
             yield RunBatch(curves)
 
-    def _require(self, store: RunStore, rows: Floats, make: bool) -> None:
-        if all(row in store for row in rows):
-            return
-        store.refresh()
-        if make or not self.can_run:
-            self._make(store, rows)
-        if not all(row in store for row in rows):
-            raise InputError(
-                f"Runs that this study made are no longer in {store.folder}. Put them back, or delete the derived "
-                f"results in {store.folder.parents[2]} and run the study again."
-            )
-
-    def _missing(self, store: RunStore, rows: Floats) -> Integers:
+    def _missing(self, store: RunStore, rows: Floats, retry: bool = True) -> Integers:
         """The first position of each row that has no run, or a failure that deserves another try.
 
         Until one run has succeeded, failures say more about the machine than about their rows, and are tried again.
         """
-        timeout, missing = self.settings.timeout or LEAST_DEFAULT_TIMEOUT, {}
+        timeout = self.settings.timeout or LEAST_DEFAULT_TIMEOUT
+        missing: dict[bytes, int] = {}
         for position, row in enumerate(rows):
             failure = store.failure(row)
             if failure is None:
                 wanted = row not in store
-            elif not self.can_run or (store.folder, row.tobytes()) in self._tried:
+            elif not (retry and self.can_run) or (store.folder, row.tobytes()) in self._tried:
                 wanted = False
             else:
                 unproven = not store.pace.runs and failure.status != "no_channel"
@@ -183,16 +195,16 @@ class Campaign:
                 missing.setdefault(row.tobytes(), position)
         return np.array(list(missing.values()), dtype=int)
 
-    def _make(self, store: RunStore, rows: Floats) -> None:
-        if not len(self._missing(store, rows)):
+    def _make(self, store: RunStore, rows: Floats, retry: bool) -> None:
+        if not len(self._missing(store, rows, retry)):
             return
         try:
             with store.writing(self._progress):
                 if not self.can_run:
-                    return self._import_finished(store)
+                    return self._import_finished(store, rows[self._missing(store, rows)])
                 if self.settings.command:
                     self._read_kept_files(store)
-                self._run(store, rows, self._missing(store, rows))
+                self._run(store, rows, self._missing(store, rows, retry))
         except BaseException as error:
             self.close()
             if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
@@ -210,64 +222,56 @@ class Campaign:
             self._require_unchanged()
             store.add(entries)
             self._tried.update((store.folder, each.row.tobytes()) for each in entries if store.failure(each.row))
+            self._require_working(store, entries)
             done = min(done + len(entries), len(missing))
             self._progress(f"{self.name} runs", done, len(missing))
 
         if len(missing):
             keep([])
-            self._pool = self._pool or open_pool(self._problem)
+            self._pool = self._pool or open_pool(self._problem, self._progress)
             Scheduler(self.settings, store, rows, missing).run(self._pool, keep)
 
     def _require_unchanged(self) -> None:
         """Runs of an edited simulator must not be stored under the old one's key."""
-        stamps = _stamps(self._sources)
-        for file, old, new, content in zip(self._sources, self._stamps, stamps, self._contents, strict=True):
-            if old != new and (new is None or _contents([file]) != [content]):
+        marks = write_marks(self._sources.paths)
+        for file, digest, old, new in zip(self._sources.paths, self._sources.hashes, self._marks, marks, strict=True):
+            if old != new and not (file.exists() and Snapshot.of([file]).hashes == (digest,)):
                 raise InputError(f"{file} changed while the simulator was running. Run the study again.")
-        self._stamps = stamps
+        self._marks = marks
 
-    def _import_finished(self, store: RunStore) -> None:
-        entries: list[Entry] = []
+    def _require_working(self, store: RunStore, entries: list[Entry]) -> None:
+        """An outage, as of a licence server, must not be taken for a region in which the simulator fails."""
+        for entry in entries:
+            self._streak = [*self._streak, entry.row] if store.failure(entry.row) else []
+        if len(self._streak) < self._suspicious_streak or (row := store.good_row()) is None:
+            return
+        assert self._pool
+        self._suspicious_streak *= 2
+        outcome = self._pool.submit(row[None], time_limit(self.settings, store.pace, 1)).result()
+        if isinstance(outcome, CallFailed) or outcome[0].status != "ok":
+            store.discard(np.array(self._streak))
+            count, self._streak = len(self._streak), []
+            raise InputError(
+                f"The simulator has stopped working: {count} runs failed in a row, and so did one that had succeeded "
+                f"before: {(outcome if isinstance(outcome, CallFailed) else outcome[0]).error}. Mend the cause and run "
+                "the study again. The good runs are kept, and those that failed will be tried again."
+            )
+
+    def _import_finished(self, store: RunStore, rows: Floats) -> None:
         size = max(1, _BATCH_BYTES // (8 * len(self.times) * len(self.settings.outputs)))
-        rows = self._rows(self.finished.unit_rows)
-        for position, row in enumerate(rows):
-            if row not in store:
-                entries.append(Entry(row, self.finished.run(position)))
-            if len(entries) == size or position == len(rows) - 1:
-                self._require_unchanged()
-                store.add(entries)
-                entries = []
-                self._progress(f"reading {self.name} runs", position + 1, len(rows))
+        for start in range(0, len(rows), size):
+            entries = [Entry(row, self.finished.run(row, store is not self._store)) for row in rows[start:][:size]]
+            self._require_unchanged()
+            store.add(entries)
+            self._progress(f"reading {self.name} runs", start + len(entries), len(rows))
 
     def _read_kept_files(self, store: RunStore) -> None:
-        """Take over the runs that were stored under another reading of the same executable's files."""
-        from iuq_pipeline.simulators.outputs import read_call
+        from iuq_pipeline.campaign.rereading import reread
 
-        for path in sorted(store.folder.parent.glob("*/*.parquet")):
-            if path.parent == store.folder or all(row in store for row in chunks.rows_of(chunks.read_facts(path))):
-                continue
-            entries = []
-            for call, files in chunks.read_raw(path):
-                if files is None:
-                    entries += [each for each in call if each.run.status in ("failed", "timed_out")]
-                elif runs := read_call(self._problem, files, len(call)):
-                    for each, run in zip(call, runs, strict=True):
-                        run = dataclasses.replace(each.run, status=run.status, error=run.error, curves=run.curves)
-                        entries.append(dataclasses.replace(each, run=run))
+        for entries in reread(self._problem, store, self._progress):
             store.add(entries)
-
-
-def _stamps(files: list[Path]) -> list[tuple[int, int] | None]:
-    stats = [file.stat() if file.exists() else None for file in files]
-    return [(stat.st_mtime_ns, stat.st_size) if stat else None for stat in stats]
-
-
-def _contents(files: list[Path]) -> list[str]:
-    digests = []
-    for path in files:
-        with path.open("rb") as file:
-            digests.append(f"{path.name} {hashlib.file_digest(file, 'sha256').hexdigest()}")
-    return digests
+            unreadable = (each for each in entries if each.run.status == "unreadable")
+            self._tried.update((store.folder, each.row.tobytes()) for each in unreadable)
 
 
 def _digest(value: Any) -> str:

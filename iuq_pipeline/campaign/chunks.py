@@ -20,7 +20,7 @@ from iuq_pipeline.simulators.contract import Run
 
 FORMAT_VERSION = 1
 LENGTH, CURVE = "length:", "curve:"
-_GROUP_BYTES = 2**20
+_GROUP_BYTES = 2**18
 _FACTS = pa.schema(
     {
         "inputs": pa.list_(pa.float64()),
@@ -28,11 +28,15 @@ _FACTS = pa.schema(
         "error": pa.string(),
         "call_runs": pa.int32(),
         "call_seconds": pa.float64(),
+        "call_bytes": pa.int64(),
         "timeout": pa.float64(),
         "retries": pa.int32(),
     }
 )
-_RAW = pa.schema({"raw_names": pa.list_(pa.string()), "raw_files": pa.list_(pa.large_binary())})
+COST = ("call_runs", "call_seconds", "call_bytes")
+_RAW = pa.schema(
+    {"raw_names": pa.list_(pa.string()), "raw_files": pa.list_(pa.large_binary()), "shares_files": pa.bool_()}
+)
 
 
 @dataclass(frozen=True)
@@ -49,17 +53,18 @@ def table_of(entries: Sequence[Entry]) -> pa.Table:
     runs = [entry.run for entry in entries]
     columns: dict[str, list[object]] = {
         "inputs": [entry.row for entry in entries],
-        **{name: [getattr(run, name) for run in runs] for name in ("status", "error", "call_runs", "call_seconds")},
+        **{name: [getattr(run, name) for run in runs] for name in ("status", *COST)},
         **{name: [getattr(entry, name) for entry in entries] for name in ("timeout", "retries")},
         "raw_names": [None if run.raw is None else list(run.raw) for run in runs],
         "raw_files": [None if run.raw is None else list(run.raw.values()) for run in runs],
+        "shares_files": [run.shares_files for run in runs],
     }
     columns["error"] = [run.error.encode(errors="replace") for run in runs]
     fields = [*_FACTS, *_RAW]
     for channel in sorted({channel for run in runs for channel in run.curves}):
         curves = [run.curves.get(channel) for run in runs]
         columns[LENGTH + channel] = [None if curve is None else len(curve) for curve in curves]
-        columns[CURVE + channel] = [None if curve is None else curve.data.cast("B") for curve in curves]
+        columns[CURVE + channel] = [None if curve is None else curve.tobytes() for curve in curves]
         fields += [pa.field(LENGTH + channel, pa.int32()), pa.field(CURVE + channel, pa.large_binary())]
     return pa.table(columns, schema=pa.schema(fields))
 
@@ -69,7 +74,7 @@ def write(path: Path, table: pa.Table, inputs: Sequence[str]) -> None:
     table = table.replace_schema_metadata({"format_version": str(FORMAT_VERSION), "inputs": json.dumps(inputs)})
     partial = path.with_suffix(".partial")
     try:
-        with partial.open("wb") as file:
+        with pa.OSFile(str(partial), "wb") as file:
             pq.write_table(
                 table,
                 file,
@@ -79,7 +84,6 @@ def write(path: Path, table: pa.Table, inputs: Sequence[str]) -> None:
                 write_statistics=False,
                 write_page_checksum=True,
             )
-            file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
@@ -128,14 +132,25 @@ def read_raw(path: Path) -> Iterator[tuple[list[Entry], dict[str, bytes | None] 
         table = file.read(columns=_FACTS.names + _RAW.names, use_threads=False)
     rows, records = rows_of(table), table.drop_columns("inputs").to_pylist()
     entries = [
-        Entry(
-            row, Run(r["status"], r["error"], {}, None, r["call_runs"], r["call_seconds"]), r["timeout"], r["retries"]
-        )
+        Entry(row, Run(r["status"], r["error"], **{name: r[name] for name in COST}), r["timeout"], r["retries"])
         for row, r in zip(rows, records, strict=True)
     ]
-    at = 0
-    while at < len(records):
-        names, files = records[at]["raw_names"], records[at]["raw_files"]
-        count = 1 if names is None else records[at]["call_runs"]
-        yield entries[at : at + count], None if names is None else dict(zip(names, files, strict=True))
-        at += count
+    for call in calls_of(table):
+        names, files = records[call.start]["raw_names"], records[call.start]["raw_files"]
+        yield entries[call], None if names is None else dict(zip(names, files, strict=True))
+
+
+def calls_of(table: pa.Table) -> list[slice]:
+    """The runs that share the files which the first of them holds."""
+    starts = np.flatnonzero(~table["shares_files"].to_numpy()).tolist()
+    return list(map(slice, starts, [*starts[1:], len(table)]))
+
+
+def read_whole(path: Path) -> pa.Table:
+    with opened(path) as file:
+        return file.read(use_threads=False)
+
+
+def content_bytes(path: Path) -> int:
+    with opened(path) as file:
+        return path.stat().st_size - file.metadata.serialized_size

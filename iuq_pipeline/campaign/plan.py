@@ -21,10 +21,21 @@ class Plan:
 
 
 def plan_runs(study: CalibrationStudy, simulator_name: str) -> Plan:
-    settings, inputs = study.all_simulators[simulator_name], len(study.space.all)
-    budget = settings.runs or training_set.default_budget(inputs)
-    design = training_set.latin_hypercube if study.method == "paper" else training_set.nested_hypercube
-    if settings.elsewhere:
-        return Plan(design(budget, inputs, study.seed))
+    """The plan of a simulator that iuq runs itself."""
+    budget = _budget(study, simulator_name)
     held = 0 if study.method == "paper" else training_set.refinement_runs(budget, study.surrogates.refinement)
-    return Plan(design(budget - held, inputs, study.seed), held, int(training_set.CHECKING_SHARE * budget))
+    return Plan(_design(study, budget - held), held, int(training_set.CHECKING_SHARE * budget))
+
+
+def whole_design(study: CalibrationStudy, simulator_name: str) -> Floats:
+    """The rows that spend a simulator's whole budget, for runs that are made elsewhere and cannot be refined."""
+    return _design(study, _budget(study, simulator_name))
+
+
+def _budget(study: CalibrationStudy, simulator_name: str) -> int:
+    return study.all_simulators[simulator_name].runs or training_set.default_budget(len(study.space.all))
+
+
+def _design(study: CalibrationStudy, runs: int) -> Floats:
+    design = training_set.latin_hypercube if study.method == "paper" else training_set.nested_hypercube
+    return design(runs, len(study.space.all), study.seed)

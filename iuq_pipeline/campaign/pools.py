@@ -2,10 +2,12 @@
 
 import os
 import threading
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
 from iuq_core.arrays import Floats
+from iuq_core.progress import Progress
 from iuq_pipeline.simulators.contract import CallFailed, Problem, Run
 from iuq_pipeline.simulators.worker import Worker
 from iuq_pipeline.study.simulator import SimulatorSettings
@@ -17,7 +19,7 @@ class Pool(Protocol):
     def capacity(self) -> int:
         """How many calls to keep under way."""
 
-    def submit(self, rows: Floats, limit: float | None) -> Future[Outcome]:
+    def submit(self, rows: Floats, limit: float) -> Future[Outcome]:
         """Start one call, which may take `limit` seconds."""
 
     def close(self) -> None:
@@ -29,12 +31,12 @@ def worker_count(settings: SimulatorSettings) -> int:
     return settings.workers or (1 if settings.umbridge else min(cores, 16))
 
 
-def open_pool(problem: Problem) -> Pool:
+def open_pool(problem: Problem, progress: Progress) -> Pool:
     if problem.settings.cluster is None:
         return LocalPool(problem)
     from iuq_pipeline.campaign.cluster import DaskPool
 
-    return DaskPool(problem, problem.settings.cluster)
+    return DaskPool(problem, problem.settings.cluster, progress)
 
 
 class Crew:
@@ -46,8 +48,12 @@ class Crew:
         self._busy: set[Worker] = set()
         self._closed = False
         self._lock = threading.Lock()
+        self._last_call = time.monotonic()
 
-    def call(self, rows: Floats, limit: float | None) -> Outcome:
+    def idle_seconds(self) -> float:
+        return 0.0 if self._busy else time.monotonic() - self._last_call
+
+    def call(self, rows: Floats, limit: float) -> Outcome:
         with self._lock:
             if self._closed:
                 return CallFailed("the campaign was stopped", from_outside=True)
@@ -59,6 +65,7 @@ class Crew:
             return failure
         finally:
             with self._lock:
+                self._last_call = time.monotonic()
                 self._busy.remove(worker)
                 if worker.alive and not self._closed:
                     self._idle.append(worker)
@@ -85,7 +92,7 @@ class LocalPool:
     def capacity(self) -> int:
         return self._workers
 
-    def submit(self, rows: Floats, limit: float | None) -> Future[Outcome]:
+    def submit(self, rows: Floats, limit: float) -> Future[Outcome]:
         return self._threads.submit(self._crew.call, rows, limit)
 
     def close(self) -> None:

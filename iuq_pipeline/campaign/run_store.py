@@ -33,15 +33,17 @@ class Failure:
 
 @dataclass
 class Pace:
-    """How long the calls took that gave a good run."""
+    """What the calls that gave a good run took in time and memory."""
 
     runs: int = 0
     seconds: float = 0.0
     fastest_run: float = math.inf
     shortest_call: float = math.inf
     longest_call: float = 0.0
+    most_bytes: int = 0
 
-    def add(self, call_runs: int, call_seconds: float) -> None:
+    def add(self, call_runs: int, call_seconds: float, call_bytes: int) -> None:
+        self.most_bytes = max(self.most_bytes, call_bytes)
         self.runs += 1
         self.seconds += call_seconds / call_runs
         self.fastest_run = min(self.fastest_run, call_seconds / call_runs)
@@ -62,6 +64,10 @@ class RunStore:
 
     def __contains__(self, row: Floats) -> bool:
         return _key(row) in self._places or _key(row) in self._failures
+
+    def keys(self) -> set[bytes]:
+        """The bytes of every stored row."""
+        return self._places.keys() | self._failures.keys()
 
     def failure(self, row: Floats) -> Failure | None:
         return self._failures.get(_key(row))
@@ -106,15 +112,29 @@ class RunStore:
             self._merge_small()
 
     def discard(self, rows: Floats) -> None:
-        """Remove the chunks that hold no other runs than these."""
+        """Remove these runs, and those that share an executable's files with them."""
         keys = set(map(_key, rows))
-        for path in filter(None, self._chunks):
-            if keys.issuperset(map(_key, chunks.rows_of(chunks.read_facts(path)))):
+        for path in [path for path in self._chunks if path]:
+            unwanted = [_key(row) in keys for row in chunks.rows_of(chunks.read_facts(path))]
+            if any(unwanted):
+                table = chunks.read_whole(path)
+                if kept := [table[call] for call in chunks.calls_of(table) if not any(unwanted[call])]:
+                    self._write(pa.concat_tables(kept))
                 path.unlink()
         self.refresh()
 
+    def good_row(self) -> Floats | None:
+        """The inputs of some run that succeeded."""
+        return next((np.frombuffer(key) for key in self._places), None)
+
+    def bytes_a_run(self) -> float:
+        """The disk space of a good run, less the share of each file's description of itself."""
+        return sum(chunks.content_bytes(path) for path in self._chunks if path) / max(len(self._places), 1)
+
     def read(self, rows: Floats, times: int) -> dict[str, Floats] | None:
-        """The curves (runs, times) of stored rows, or None if a chunk has gone or is damaged: then look again."""
+        """The curves (runs, times) of stored rows, or None if one is missing, as when a chunk is gone or damaged."""
+        if not all(row in self for row in rows):
+            return None
         curves = {channel: np.empty((len(rows), times)) for channel in self.channels}
         chunk, position = np.divmod(np.array([self._places.get(_key(row), -1) for row in rows]), 2**32)
         for each in curves.values():
@@ -151,13 +171,13 @@ class RunStore:
         if size < _SMALL_BYTES and len(table) < _MOST_SMALL:
             self._small[number] = size
         lengths = [name for name in table.column_names if name.startswith(chunks.LENGTH)]
-        facts = table.select(["status", "error", "timeout", "retries", "call_runs", "call_seconds", *lengths])
+        facts = table.select(["status", "error", "timeout", "retries", *chunks.COST, *lengths])
         self.returned.update(name.removeprefix(chunks.LENGTH) for name in lengths)
         for position, (row, fact) in enumerate(zip(chunks.rows_of(table), facts.to_pylist(), strict=True)):
             key, failure = _key(row), self._failure_of(fact)
             if failure is None:
                 if key not in self._places:
-                    self.pace.add(fact["call_runs"], fact["call_seconds"])
+                    self.pace.add(*(fact[name] for name in chunks.COST))
                 self._places[key] = number * 2**32 + position
                 self._failures.pop(key, None)
             elif key not in self._places:
@@ -183,11 +203,7 @@ class RunStore:
         numbers = list(self._small)
         numbers = numbers[: np.searchsorted(np.cumsum(list(self._small.values())), _MERGED_BYTES) + 1]
         paths = [path for number in numbers if (path := self._chunks[number])]
-        tables = []
-        for path in paths:
-            with chunks.opened(path) as file:
-                tables.append(file.read(use_threads=False))
-        self._write(pa.concat_tables(tables, promote_options="default"))
+        self._write(pa.concat_tables(map(chunks.read_whole, paths), promote_options="default"))
         for number, path in zip(numbers, paths, strict=True):
             path.unlink()
             self._chunks[number] = None

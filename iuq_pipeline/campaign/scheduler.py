@@ -16,7 +16,7 @@ from iuq_pipeline.campaign.run_store import Pace, RunStore
 from iuq_pipeline.simulators.contract import CallFailed, Run
 from iuq_pipeline.study.simulator import SimulatorSettings
 
-LEAST_DEFAULT_TIMEOUT = 600.0
+FIRST_DEFAULT_TIMEOUT, LEAST_DEFAULT_TIMEOUT = 3600.0, 60.0
 FIRST_CALL_RUNS = 8
 _CHANNEL_BYTES = 2**23
 _STORE_EVERY_SECONDS = 20.0
@@ -45,6 +45,13 @@ def batch_size(settings: SimulatorSettings, requested: int) -> int:
     return settings.batch or min(for_memory, max(64, math.ceil(requested / 16)), 4096)
 
 
+def time_limit(settings: SimulatorSettings, pace: Pace, runs: int) -> float:
+    """The seconds that a call of so many runs may take."""
+    if settings.timeout or not pace.runs:
+        return settings.timeout or FIRST_DEFAULT_TIMEOUT
+    return max(LEAST_DEFAULT_TIMEOUT, 100 * pace.longest_call, 10 * runs * pace.seconds / pace.runs)
+
+
 class Scheduler:
     """Makes the runs at some positions of one request."""
 
@@ -55,12 +62,13 @@ class Scheduler:
 
     def run(self, pool: Pool, keep: Callable[[list[Entry]], None]) -> None:
         """A worker gets its next call only when its last is kept, so a kill loses no more than the calls under way."""
-        running: dict[Future[Outcome], tuple[_Call, float | None]] = {}
+        running: dict[Future[Outcome], tuple[_Call, float]] = {}
         finished: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
         while self._waiting or running:
             capacity = pool.capacity()
             while self._waiting and len(running) < capacity:
-                call, limit = self._next_call(), self._time_limit(self._store.pace)
+                call = self._next_call()
+                limit = time_limit(self._settings, self._store.pace, len(call.positions))
                 future = pool.submit(self._rows[call.positions], limit)
                 running[future] = call, limit
                 future.add_done_callback(finished.put)
@@ -92,10 +100,7 @@ class Scheduler:
         seconds = min(max(_STORE_EVERY_SECONDS, 4 * pace.shortest_call), (self._settings.timeout or math.inf) / 2)
         return max(1, int(seconds / max(pace.fastest_run, 1e-9)))
 
-    def _time_limit(self, pace: Pace) -> float | None:
-        return self._settings.timeout or (max(LEAST_DEFAULT_TIMEOUT, 100 * pace.longest_call) if pace.runs else None)
-
-    def _settle(self, outcome: Outcome, call: _Call, limit: float | None) -> list[Entry]:
+    def _settle(self, outcome: Outcome, call: _Call, limit: float) -> list[Entry]:
         """The entries of the runs that are now final. The others go back in the queue."""
         if isinstance(outcome, CallFailed):
             if outcome.from_outside and not call.interrupted:
@@ -111,9 +116,9 @@ class Scheduler:
         for position, run in zip(call.positions, outcome, strict=True):
             if run.status != "ok" and call.attempt < self._settings.retries:
                 self._waiting.appendleft(_Call(np.array([position]), call.attempt + 1))
-                if outcome[0].raw is None or len(outcome) == 1:  # else its place in the batch's files must be kept
+                if not outcome[-1].shares_files:  # else its place in the batch's files must be kept
                     continue
-            entries.append(Entry(self._rows[position], run, limit or math.inf, call.attempt))
+            entries.append(Entry(self._rows[position], run, limit, call.attempt))
         return entries
 
     def _isolate(self, call: _Call) -> list[Entry]:

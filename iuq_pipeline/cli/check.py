@@ -1,7 +1,54 @@
 """`iuq check`."""
 
-from iuq_pipeline.cli.options import StudyFile
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import typer
+
+from iuq_pipeline.cli.options import Settings, StudyFile, overrides_of
+
+if TYPE_CHECKING:
+    from iuq_pipeline.study.calibration import CalibrationStudy
 
 
-def check(study: StudyFile) -> None:
+def check(study: StudyFile, settings: Settings = None) -> None:
     """Read the data, try the simulator and estimate the cost."""
+    from iuq_pipeline.study.calibration import CalibrationStudy
+    from iuq_pipeline.study.load import load_study
+
+    loaded = load_study(study, overrides_of(settings))
+    if isinstance(loaded, CalibrationStudy):
+        lines = _calibration(loaded)
+    else:
+        from iuq_pipeline.assessment import describe
+
+        lines = iter(describe(loaded))
+    for line in lines:
+        typer.echo(line)
+    typer.echo(f"\nNo fault was found. Next: iuq run {study}")
+
+
+def _calibration(study: "CalibrationStudy") -> Iterator[str]:
+    """Each line comes as soon as it is known. The trial runs are the design's first, and are kept for `iuq run`."""
+    from rich.filesize import decimal
+
+    from iuq_pipeline.campaign import forecast, open_campaign
+    from iuq_pipeline.campaign.probe import probe
+    from iuq_pipeline.home import iuq_home, require_writable
+    from iuq_pipeline.readers import read_dataset
+    from iuq_pipeline.steps.dataset import describe
+
+    dataset, home, costs = read_dataset(study), iuq_home(), []
+    yield from describe(dataset)
+    require_writable(home, "Set IUQ_HOME to another.")
+    for name in study.all_simulators:
+        yield ""
+        with open_campaign(study, name, home) as campaign:
+            found = probe(study, campaign, refuse_long=False)
+            costs.append(forecast.forecast(campaign, found))
+            yield from forecast.describe_trial(campaign, found)
+            yield from forecast.describe_cost(campaign, found, costs[-1])
+    yield ""
+    yield f"Time: about {forecast.duration(sum(cost.seconds for cost in costs))} for the simulator."
+    yield f"Memory: about {decimal(int(max(cost.memory_bytes for cost in costs)))}."
+    yield forecast.describe_disk(sum(cost.disk_bytes for cost in costs), home)

@@ -1,8 +1,11 @@
 """What every kind of simulator is given, and what it gives back."""
 
 import importlib
-from collections.abc import Mapping, Sequence
+import os
+import signal
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import ModuleType
 from typing import Literal, Protocol
 
@@ -52,10 +55,14 @@ class Run:
     curves: Mapping[str, Floats] = field(default_factory=dict)
     """Each channel's finite values on the start of the grid, in the precision in which they are stored."""
     raw: Mapping[str, bytes | None] | None = None
-    """The files that an executable left, on the first run of its call. None stands for a file too large to keep."""
+    """The files that an executable left, on the first run of a batch. None stands for a file too large to keep."""
+    shares_files: bool = False
+    """Whether this is a later run of a batch whose first run holds the files."""
     call_runs: int = 1
     """The number of runs that were made in the same call."""
     call_seconds: float = 0.0
+    call_bytes: int = 0
+    """The memory that the worker and its programs held."""
 
 
 class CallFailed(Exception):
@@ -64,6 +71,20 @@ class CallFailed(Exception):
     def __init__(self, error: str, status: Status = "failed", from_outside: bool = False) -> None:
         super().__init__(error, status, from_outside)
         self.error, self.status, self.from_outside = error, status, from_outside
+
+
+def ended_badly(code: int, output: Path) -> CallFailed:
+    """The failure of a process with this exit code, quoting the last of its output."""
+    how = f"by signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"with exit status {code}"
+    last = last_words(output)
+    return CallFailed(f"it ended {how}{': ' * bool(last)}{last}", from_outside=-code in (1, 2, 9, 15))
+
+
+def last_words(output: Path) -> str:
+    with output.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 600))
+        lines = file.read().decode(errors="replace").strip().splitlines()[-4:]
+    return " | ".join("".join(filter(str.isprintable, line)).strip() for line in lines)
 
 
 class Simulator(Protocol):
@@ -96,6 +117,19 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError:
         raise InputError(f"This study needs {module}. Install it with: pip install 'iuq[{extra}]'") from None
+
+
+def one_by_one(run_one: Callable[[Floats], Run], rows: Floats) -> list[Run]:
+    """The runs of a simulator that takes one row at a time, so that a failure is that row's alone."""
+    runs = []
+    for row in rows:
+        try:
+            runs.append(run_one(row))
+        except CallFailed as failure:
+            if failure.from_outside:
+                raise
+            runs.append(Run(failure.status, failure.error))
+    return runs
 
 
 def run_of(curves: Mapping[str, Floats]) -> Run:

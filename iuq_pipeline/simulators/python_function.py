@@ -15,7 +15,7 @@ import numpy as np
 
 from iuq_core.arrays import Floats
 from iuq_core.errors import InputError
-from iuq_pipeline.simulators.contract import CallFailed, Problem, Run, run_of
+from iuq_pipeline.simulators.contract import CallFailed, Problem, Run, one_by_one, run_of
 from iuq_pipeline.simulators.imports import is_library, package_root
 from iuq_pipeline.simulators.sources import python_file
 from iuq_pipeline.wording import offer
@@ -33,13 +33,10 @@ class PythonFunction:
         if self.settings.vectorized:
             curves = self._call(dict(zip(self.problem.inputs, rows.T.copy(), strict=True)), (len(rows),))
             return [run_of({channel: each[at] for channel, each in curves.items()}) for at in range(len(rows))]
-        return [self._run_one(row) for row in rows]
+        return one_by_one(self._run_one, rows)
 
     def _run_one(self, row: Floats) -> Run:
-        try:
-            return run_of(self._call(dict(zip(self.problem.inputs, row.tolist(), strict=True)), ()))
-        except CallFailed as failure:
-            return Run(failure.status, failure.error)
+        return run_of(self._call(dict(zip(self.problem.inputs, row.tolist(), strict=True)), ()))
 
     def _call(self, inputs: dict[str, Any], runs: tuple[int, ...]) -> dict[str, Floats]:
         try:

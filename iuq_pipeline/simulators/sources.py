@@ -11,7 +11,8 @@ from iuq_core.errors import InputError
 from iuq_pipeline.simulators.imports import module_files, with_local_imports
 from iuq_pipeline.study.simulator import SimulatorSettings
 
-RUN_PLACEHOLDER = re.compile(r"\{\{.*?\}\}")
+_PLACEHOLDER = re.compile(r"\{\{.*?\}\}")
+_SCRIPTS = (".py", ".sh", ".m", ".jl", ".r", ".jar", ".pl", ".rb", ".js", ".tcl", ".lua")
 
 
 def source_files(settings: SimulatorSettings) -> list[Path]:
@@ -21,7 +22,7 @@ def source_files(settings: SimulatorSettings) -> list[Path]:
         own = with_local_imports(python_file(settings), [settings.folder])
     elif settings.command:
         templates = [_existing(settings, name, "templates") for name in settings.templates.values()]
-        own = [*_with_imports(_program_file(settings)), *argument_files(settings), *templates]
+        own = [*_with_imports([*_program_file(settings), *argument_files(settings).values()]), *templates]
     elif settings.fmu:
         own = [_existing(settings, settings.fmu, "fmu")]
     elif settings.elsewhere:
@@ -65,13 +66,26 @@ def program(settings: SimulatorSettings) -> str:
     return name
 
 
-def argument_files(settings: SimulatorSettings) -> list[Path]:
-    """The files that the command's arguments name, such as a script, apart from those that each run writes."""
-    written = {*settings.templates, *settings.input_files}
-    written |= {name for output in settings.outputs.values() for name in (output.file, output.time_file) if name}
-    words = [word.rpartition("=")[2] for word in (settings.command or ())[1:]]
-    named = [word for word in words if Path(word) not in map(Path, written)]
-    return _with_imports([settings.path(word) for word in named if os.path.isfile(settings.path(word))])  # noqa: PTH113
+def argument_files(settings: SimulatorSettings) -> dict[str, Path]:
+    """The files that the command's arguments name, by those names, apart from the files that each run writes.
+
+    A full path counts only if it is a script's, since it may as well be that of a log which the runs share.
+    """
+    written = [*map(glob.escape, (*settings.templates, *settings.input_files)), *output_patterns(settings)]
+    files = {}
+    for name in (word.rpartition("=")[2] for word in (settings.command or ())[1:]):
+        path = settings.path(name)
+        if os.path.isfile(path) and not any(map(Path(name).match, written)):  # noqa: PTH113
+            script = path.suffix.lower() in _SCRIPTS or os.access(path, os.X_OK)
+            if script or not Path(name).expanduser().is_absolute():
+                files[name] = Path(os.path.normpath(path))
+    return files
+
+
+def output_patterns(settings: SimulatorSettings) -> list[str]:
+    """Patterns that match the files which `outputs` names."""
+    names = {name for output in settings.outputs.values() for name in (output.file, output.time_file) if name}
+    return ["*".join(map(glob.escape, _PLACEHOLDER.split(name))) for name in sorted(names)]
 
 
 def _program_file(settings: SimulatorSettings) -> list[Path]:
@@ -82,15 +96,14 @@ def _program_file(settings: SimulatorSettings) -> list[Path]:
 
 
 def _with_imports(files: list[Path]) -> list[Path]:
-    return [each for file in files for each in with_local_imports(file)]
+    return [each for file in files for each in (with_local_imports(file) if file.suffix == ".py" else [file])]
 
 
 def _finished_files(settings: SimulatorSettings, table: str) -> list[Path]:
     if not settings.path(table).is_file():
         raise InputError(f"The table of runs {settings.path(table)} does not exist. `iuq design` writes one.")
-    names = {name for output in settings.outputs.values() for name in (output.file, output.time_file) if name}
-    patterns = ["*".join(map(glob.escape, RUN_PLACEHOLDER.split(name))) for name in sorted(names)]
-    return [settings.path(table), *(file for pattern in patterns for file in _matching(settings, pattern))]
+    matches = (file for pattern in output_patterns(settings) for file in _matching(settings, pattern))
+    return [settings.path(table), *filter(Path.is_file, matches)]
 
 
 def _matching(settings: SimulatorSettings, pattern: str) -> list[Path]:

@@ -1,7 +1,7 @@
 """A process of its own for a simulator, so that it can be timed out, can crash, and is always loaded afresh.
 
-Requests and replies are pickled over the worker's pipes. The worker ends, with all that it started, when its input
-closes, which also happens when its parent is killed.
+Requests and replies go over the worker's private pipes as `multiprocessing` would send them, and hold only iuq's own
+types. The worker ends, with all that it started, when its input closes, which also happens when its parent is killed.
 """
 
 import contextlib
@@ -23,9 +23,10 @@ import psutil
 
 from iuq_core.arrays import Floats
 from iuq_core.errors import InputError
-from iuq_pipeline.simulators.contract import CallFailed, Problem, Run, load_simulator
+from iuq_pipeline.simulators.contract import CallFailed, Problem, Run, ended_badly, load_simulator
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_SECONDS_TO_LOAD = 600
 _START = f"import sys; sys.path.append(sys.argv.pop()); from {__name__} import serve; serve()"
 
 
@@ -49,40 +50,31 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        return self._process.poll() is None and not self._timed_out
 
-    def run(self, rows: Floats, limit: float | None) -> list[Run]:
+    def run(self, rows: Floats, limit: float) -> list[Run]:
         """As `Simulator.run`. After `limit` seconds the worker is ended and the call has failed."""
         if not self._loaded:
             try:
-                self._ask(self.problem)
+                self._ask(self.problem, max(limit, _SECONDS_TO_LOAD))
             except CallFailed as failure:
                 if failure.from_outside:
                     raise
                 raise InputError(f"The simulator cannot be loaded: {failure.error}") from None
             self._loaded = True
         self._log.truncate(0)
-        timer = threading.Timer(limit or threading.TIMEOUT_MAX, self._time_out)
-        timer.daemon = True
-        timer.start()
-        try:
-            return self._ask(rows)
-        except CallFailed:
-            if self._timed_out:
-                raise CallFailed(f"it was ended at the time limit of {limit:g} s", "timed_out") from None
-            raise
-        finally:
-            timer.cancel()
+        return self._ask(rows, limit)
 
     def kill(self) -> None:
         """End the worker and all that it started. Any thread may call this."""
-        _kill_tree(self._process.pid, self.alive)
+        _kill_tree(self._process.pid, self._process.poll() is None)
 
     def close(self) -> None:
         self.kill()
         for stream in (self._process.stdin, self._process.stdout, self._log):
             with contextlib.suppress(OSError):
-                stream and stream.close()  # type: ignore[func-returns-value]
+                if stream:
+                    stream.close()
         self._process.wait()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
@@ -90,25 +82,25 @@ class Worker:
         self._timed_out = True
         self.kill()
 
-    def _ask(self, request: Any) -> Any:
+    def _ask(self, request: Any, limit: float) -> Any:
         assert self._process.stdin and self._process.stdout
+        timer = threading.Timer(min(limit, threading.TIMEOUT_MAX), self._time_out)
+        timer.daemon = True
+        timer.start()
         try:
             _send(request, self._process.stdin)
             reply = pickle.load(self._process.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             self.kill()
-            self._log.seek(0)
-            raise ended_badly(self._process.wait(), self._log.read()) from None
+            code = self._process.wait()
+            if self._timed_out:
+                raise CallFailed(f"it was ended at the time limit of {limit:g} s", "timed_out") from None
+            raise ended_badly(code, Path(self._log.name)) from None
+        finally:
+            timer.cancel()
         if isinstance(reply, Exception):
             raise reply
         return reply
-
-
-def ended_badly(code: int, output: bytes) -> CallFailed:
-    """The failure of a process with this exit code, quoting the last of its output."""
-    how = f"by signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"with exit status {code}"
-    last = " | ".join(line.strip() for line in output[-600:].decode(errors="replace").strip().splitlines()[-4:])
-    return CallFailed(f"it ended {how}{': ' * bool(last)}{last}", from_outside=-code in (1, 2, 9, 15))
 
 
 def serve() -> None:
@@ -135,12 +127,26 @@ def serve() -> None:
             else:
                 start = time.perf_counter()
                 runs = simulator.run(request)
-                seconds = time.perf_counter() - start
-                reply = [dataclasses.replace(run, call_runs=len(runs), call_seconds=seconds) for run in runs]
-        except (CallFailed, InputError, OSError) as error:
-            reply = error
+                cost: dict[str, Any] = {"call_seconds": time.perf_counter() - start, "call_bytes": _memory()}
+                reply = [dataclasses.replace(run, call_runs=len(runs), **cost) for run in runs]
+        except CallFailed as failure:
+            reply = CallFailed(failure.error, failure.status, failure.from_outside)
+        except InputError as error:
+            reply = InputError(str(error))
+        except OSError as error:
+            reply = OSError(error.errno, error.strerror, str(error.filename or scratch))
         with contextlib.suppress(BrokenPipeError):
             _send(reply, replies)
+
+
+def _memory() -> int:
+    """This process's resident bytes, and the most of any program that it has run."""
+    own = psutil.Process().memory_info().rss
+    if sys.platform == "win32":
+        return own
+    import resource
+
+    return own + resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[Any], scratch: str) -> None:

@@ -1,14 +1,17 @@
 """The `training_set` step: run each simulator over its design, and learn where it fails."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from iuq_core import failure_region, training_set
+from iuq_core.arrays import Flags
 from iuq_core.check import Check
 from iuq_core.errors import InputError
 from iuq_core.inputs import Box
+from iuq_core.runs import RunBatch
 from iuq_core.training_set import Design, TrainingSet
 from iuq_pipeline.campaign import Campaign, open_campaign
 from iuq_pipeline.campaign.probe import Probe, first_error, probe, title
@@ -40,7 +43,9 @@ def record(context: Context[CalibrationStudy], result: TrainingSet) -> Record:
 
     box = context.study.space.all
     table = pd.DataFrame([{"simulator": name, **_counts(design)} for name, design in result.designs.items()])
-    metrics, parameters, checks = {}, {}, []
+    metrics: dict[str, float] = {}
+    parameters: dict[str, int] = {}
+    checks = []
     for name, design in result.designs.items():
         prefix = "" if name == SOLE_SIMULATOR else f"{name}/"
         metrics |= {prefix + key: float(count) for key, count in _counts(design).items()}
@@ -53,7 +58,14 @@ def record(context: Context[CalibrationStudy], result: TrainingSet) -> Record:
 
 def _design(campaign: Campaign, found: Probe, seed: int) -> Design:
     plan = found.plan
-    ends = training_set.extremes(campaign.simulate(plan.rows))
+    short: list[Flags] = []
+
+    def noting_early_ends() -> Iterator[RunBatch]:
+        for batch in campaign.simulate(plan.rows):
+            short.append(np.any([np.isnan(curves[:, -1]) for curves in batch.curves.values()], axis=0))
+            yield batch
+
+    ends = training_set.extremes(noting_early_ends())
     limits = {channel: training_set.divergence_limits(each) for channel, each in ends.items()}
     usable, part = training_set.usable_runs(ends, limits), training_set.split(len(plan.rows), seed)
     if set(part[usable]) != set(part) or np.count_nonzero(usable) < 10:
@@ -69,12 +81,13 @@ def _design(campaign: Campaign, found: Probe, seed: int) -> Design:
         channels=campaign.channels,
         budget=plan.budget,
         refinement_runs=plan.refinement_runs,
-        checking_runs=plan.checking_runs - found.repeated_runs,
+        checking_runs=max(0, plan.checking_runs - found.repeated_runs),
         repeat_scatter=found.scatter,
         failure_region=failure_region.learn(plan.rows, ~usable),
         limits=limits,
         repeated_runs=found.repeated_runs,
         diverged_runs=int(np.sum(~usable & ~np.isnan(ends[campaign.channels[0]][:, 0]))),
+        short_runs=int(np.sum(np.concatenate(short) & usable)),
         first_error=first_error(campaign, plan.rows),
     )
 
@@ -86,15 +99,17 @@ def _counts(design: Design) -> dict[str, int]:
         **dict(zip(("training_runs", "validation_runs", "test_runs"), sizes, strict=True)),
         "failed_runs": int(np.sum(~design.usable)) - design.diverged_runs,
         "diverged_runs": design.diverged_runs,
+        "short_runs": design.short_runs,
     }
 
 
 def _failures(name: str, design: Design, box: Box) -> tuple[bool, str]:
     runs, lost = len(design.rows), int(np.sum(~design.usable))
+    short = f" In {design.short_runs:,} a curve ends early, and is used as far as it goes." * bool(design.short_runs)
     if not lost:
-        return True, f"{title(name)} succeeded in all {runs:,} runs of its design."
+        return True, f"{title(name)} succeeded in all {runs:,} runs of its design.{short}"
     diverged = f", {design.diverged_runs:,} of them by diverging" if design.diverged_runs else ""
-    opening = f"{title(name)} failed in {lost:,} of {runs:,} runs ({lost / runs:.1%}){diverged}."
+    opening = f"{title(name)} failed in {lost:,} of {runs:,} runs ({lost / runs:.1%}){diverged}.{short}"
     if design.failure_region.cells:
         finding = f"It fails where {design.failure_region.describe(box)}, and the surrogate is not trusted there."
         advice = "Mend the simulator there, or narrow the bounds if no specimen can lie there."

@@ -1,5 +1,6 @@
 """The `[simulator]` table."""
 
+import hashlib
 import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -17,9 +18,10 @@ FEWEST_RUNS = 20
 
 Kind = Literal["python", "command", "fmu", "umbridge", "elsewhere"]
 _RUNNING = {"workers", "timeout", "retries", "cluster"}
+_EXECUTABLE = {"stdin", "templates", "input_files", "first_run", "keep_megabytes"}
 KEYS_OF: dict[Kind, set[str]] = {
     "python": _RUNNING | {"vectorized", "batch", "environment"},
-    "command": _RUNNING | {"templates", "input_files", "outputs", "batch", "keep_megabytes", "environment"},
+    "command": _RUNNING | _EXECUTABLE | {"outputs", "batch", "environment"},
     "fmu": _RUNNING | {"variables", "start_values", "step", "environment"},
     "umbridge": _RUNNING | {"model", "config", "input_vectors", "output_vectors"},
     "elsewhere": {"outputs"},
@@ -78,18 +80,20 @@ class OutputSettings(Section):
     """The file, within the working folder. By default standard output. For runs made elsewhere it is relative to the
     study file, and `{{ run }}` in it stands for a run's name."""
     column: Column | None = None
-    """The channel's column, by its header or its number from 1. Without it, all of the file's numbers are the curve,
-    and a file of several runs has a row a run."""
+    """The channel's column, by its header or its number from 1; `{{ run }}` means a column a run. Without it, all of
+    the file's numbers are the curve, and a file of several runs has a row a run."""
     time: Column | None = None
     """The column of the solver's own times, from which the curve is interpolated to the grid."""
     time_file: str | None = None
     """The file of the solver's own times, where that is another file."""
     run: Column | None = None
-    """In a file of several runs, the column that says which run a row belongs to."""
-    first_run: int = 1
-    """The number that the `run` column gives to the first run of a batch."""
+    """In a file of several runs, the column that says which run a row belongs to, unless it is named `run`."""
     after: str | None = None
     """Read only what follows the first line that holds this text."""
+    before: str | None = None
+    """Stop at the next line that holds this text."""
+    variable: str | None = None
+    """The matrix or struct to read in a NumPy, HDF5 or MATLAB file."""
     scale: float = 1.0
     """A factor on the values."""
 
@@ -130,6 +134,10 @@ class ClusterSettings(Section):
             raise ValueError("`jobs` and `options` go with `queue`")
         return self
 
+    @property
+    def is_local(self) -> bool:
+        return self.address is None and self.queue is None
+
 
 class SimulatorSettings(Section):
     """A simulator, its time grid and its budget. One of `python`, `command`, `fmu`, `umbridge` and `elsewhere` says
@@ -141,8 +149,8 @@ class SimulatorSettings(Section):
     """An executable and its arguments, each of which is a template. No shell is involved."""
     fmu: str | None = None
     """A Functional Mock-up Unit."""
-    umbridge: Annotated[str, Field(pattern=r"^https?://")] | None = None
-    """The URL of a UM-Bridge server."""
+    umbridge: Annotated[str, Field(pattern=r"^https?://[^@]+$")] | None = None
+    """The URL of a UM-Bridge server, such as `http://localhost:4242`."""
     elsewhere: str | None = None
     """The table of inputs, a row a run, of runs that are made elsewhere. `iuq design` writes one."""
 
@@ -157,9 +165,10 @@ class SimulatorSettings(Section):
     """Change this when the simulator changes in a way that no file shows, as a server or an installed library can."""
 
     workers: Annotated[int, Field(ge=1, le=10_000)] | None = None
-    """Runs at a time. By default one a core, up to 16, and one for a UM-Bridge server."""
+    """Runs at a time. By default one a core up to 16, all that a cluster has, and one for a UM-Bridge server."""
     timeout: PositiveFloat | None = None
-    """Seconds after which a run is ended and counts as failed. By default 100 times the usual, and 600 at least."""
+    """Seconds after which a run, or a batch, is ended. By default an hour until one has finished, and from then on 100
+    times the longest so far, or a minute if that is more."""
     retries: Annotated[int, Field(ge=0, le=100)] = 0
     """Further attempts at a failed run. Raising it, or `timeout`, also tries stored failures again."""
     cluster: ClusterSettings | None = None
@@ -172,6 +181,8 @@ class SimulatorSettings(Section):
     batch: PositiveInt | None = None
     """The most runs in one call. It makes an executable take a batch, and limits a vectorized function's."""
 
+    stdin: str | None = None
+    """The file of the working folder that the executable gets as its standard input."""
     templates: dict[str, str] = Field(default_factory=dict)
     """Files to write in the working folder, each from a Jinja template in which `{{ name }}` is an input's value."""
     input_files: dict[str, tuple[str | int | float, ...]] = Field(default_factory=dict)
@@ -179,7 +190,9 @@ class SimulatorSettings(Section):
     or with `batch` a comma-separated row a run."""
     outputs: dict[str, OutputSettings] = Field(default_factory=dict)
     """Where each channel is found."""
-    keep_megabytes: Annotated[float, Field(ge=0)] = 10.0
+    first_run: int = 1
+    """The number by which the executable knows the first run of a batch."""
+    keep_megabytes: Annotated[float, Field(ge=0)] = 2.0
     """How much of a run's other files is kept, beside those that `outputs` names, for a corrected `outputs` to read."""
 
     variables: dict[str, str] = Field(default_factory=dict)
@@ -204,8 +217,16 @@ class SimulatorSettings(Section):
     @classmethod
     def _split_words(cls, value: Any) -> Any:
         if isinstance(value, str):
-            return shlex.split(value.replace("{{ ", "{{").replace(" }}", "}}"))
+            words = shlex.split(value.replace("{{ ", "{{").replace(" }}", "}}"))
+            for word in {"<", ">", ">>", "2>", "2>&1", "|", "&&", ";"}.intersection(words):
+                raise ValueError(f"no shell reads the command, so `{word}` has no effect. Put it in a script")
+            return words
         return [str(word) for word in value] if isinstance(value, list) else value
+
+    @field_validator("input_vectors", mode="before")
+    @classmethod
+    def _one_vector(cls, value: Any) -> Any:
+        return [value] if isinstance(value, list) and value and not isinstance(value[0], list | tuple) else value
 
     @model_validator(mode="after")
     def _keys_suit_the_kind(self, info: Info) -> Self:
@@ -220,9 +241,15 @@ class SimulatorSettings(Section):
         for key in ("outputs", "input_vectors", "output_vectors"):
             if key in KEYS_OF[self.kind] and not getattr(self, key):
                 raise ValueError(f"`{self.kind}` needs `{key}` too")
-        for name in (*self.templates, *self.input_files):
+        written = [name for each in self.outputs.values() for name in (each.file, each.time_file) if name]
+        for channel, output in self.outputs.items():
+            if self.elsewhere and output.file is None:
+                raise ValueError(f"`outputs.{channel}` needs a `file`")
+        for name in (*self.templates, *self.input_files, *(written if self.command else ())):
             if Path(name).is_absolute() or ".." in Path(name).parts:
                 raise ValueError(f"`{name}` must be a name within the working folder")
+        if self.stdin is not None and self.stdin not in (*self.templates, *self.input_files):
+            raise ValueError(f"`stdin` names `{self.stdin}`, which neither `templates` nor `input_files` writes")
         return self
 
     @property
@@ -254,7 +281,10 @@ class SimulatorSettings(Section):
             if key in identity:
                 identity[key] = _placeless(identity[key])
         if self.command:
-            identity["command"] = [_placeless(word) if Path(word).is_file() else word for word in self.command]
+            sources = set(map(str, self.source_files()))
+            identity["command"] = [_placeless(word) if word in sources else word for word in self.command]
+        if self.environment:  # which may hold a licence key, and the identity is shown in reports
+            identity["environment"] = hashlib.sha256(repr(sorted(self.environment.items())).encode()).hexdigest()
         if self.templates:
             identity["templates"] = {name: _placeless(source) for name, source in self.templates.items()}
         if self.umbridge and self.version:

@@ -79,7 +79,7 @@ def _read_matlab(path: Path) -> dict[str, Any]:
         else:
             sizes = [prod(shape) for _, shape, kind in whosmat(path) if kind != "sparse"]
         CELLS.enforce(sum(sizes), str(path))
-        return {name: value for name, value in read_mat(path).items() if not name.startswith("__")}
+        return {name: value for name, value in read_mat(path).items() if not name.startswith(("__", "#"))}
 
 
 def _from_hdf5(node: Any, path: Path, cells: list[int]) -> Any:

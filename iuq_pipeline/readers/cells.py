@@ -24,6 +24,7 @@ _SPELLINGS: dict[Mark, str] = {
 }
 _EITHER = re.compile("|".join(_SPELLINGS.values()))
 _TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_PLAIN_POINT = re.compile(r"-?[0-9]+\.[0-9]+([eE][+-]?[0-9]+)?")
 _TYPOGRAPHY = str.maketrans(
     {"\u2212": "-", "\u2013": "-", "D": "e", "d": "e"} | {chr(0xFEE0 + ord(each)): each for each in "0123456789+-.,"}
 )
@@ -87,6 +88,9 @@ class Cells:
         """The decimal mark of the first cell that is a number under one mark only."""
         if self.typed is None:
             return None
+        for cell in self.typed[:8].to_pylist():
+            if cell and _PLAIN_POINT.fullmatch(cell) and not re.match(_TWO_READINGS, cell):
+                return "."
         for cells in (self.typed[:100], self.typed[100:]):
             cells = cells.filter(pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ",")))
             _, point = _spelt(cells, ".")

@@ -31,6 +31,8 @@ class Column:
     """From a row of group names above the names."""
     fault: str = ""
     """Why the column cannot be used, which matters only if it is asked for."""
+    aside: str = ""
+    """Why it is used only if it is asked for by name."""
 
     @property
     def stated_unit(self) -> str:
@@ -118,7 +120,7 @@ class Table:
         the rows that matter, the others are NaN whatever they hold.
         """
         index = self.index(key)
-        values, faulty = self._cells(index).numbers(self._mark(index))
+        values, faulty = self._cells(index).numbers(self.mark(index))
         rows = np.ones(len(self), bool) if rows is None else rows
         values[~rows], faulty = np.nan, faulty & rows
         if faulty.any():
@@ -151,7 +153,7 @@ class Table:
         more = f" The column has {faulty.sum() - 1:,} more such cells." if faulty.sum() > 1 else ""
         raise InputError(f"{self.where(row, index + 1)}: {cell[:60]!r} {reason}.{more}")
 
-    def _mark(self, index: int) -> Mark:
+    def mark(self, index: int) -> Mark:
         """The decimal mark that the column proves, or else the table, or else the one that its separator implies."""
         cells = self.columns[index].cells
         if mark := self.decimal or cells.proven_mark():

@@ -70,6 +70,7 @@ def conditions_of(data: DataSettings, box: Box, specimens: Sequence[Specimen], n
                 f"{values[outside[0], at]:.9g}, outside `conditions.{name}`, {lower:g} to {upper:g}. The data run from "
                 f"{values[:, at].min():.9g} to {values[:, at].max():.9g}: widen the bounds, or check the unit."
             )
+        notes.append(f"Data `{data.name}`: `{name}` runs from {values[:, at].min():g} to {values[:, at].max():g}.")
     return np.clip(values, box.lower, box.upper)
 
 

@@ -9,7 +9,7 @@ from iuq_core.arrays import Floats
 from iuq_core.dataset import Curves
 from iuq_core.errors import InputError
 from iuq_pipeline.limits import CURVE_SAMPLES
-from iuq_pipeline.readers.names import plain_unit
+from iuq_pipeline.readers.names import is_unit, plain_unit
 from iuq_pipeline.readers.specimens import Samples
 from iuq_pipeline.study.data import Conversion, DataSettings
 from iuq_pipeline.wording import counted
@@ -39,7 +39,7 @@ def refuse_mixed_units(stated: Sequence[tuple[str, str]], what: str) -> None:
     """Refuse (unit, place) pairs that name different units for one quantity."""
     first: dict[str, tuple[str, str]] = {}
     for unit, place in stated:
-        if plain_unit(unit):
+        if is_unit(unit) and plain_unit(unit):
             first.setdefault(plain_unit(unit), (unit, place))
     if len(first) > 1:
         (one, here), (other, there), *_ = first.values()

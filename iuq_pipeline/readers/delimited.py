@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from iuq_core.arrays import Integers
 from iuq_core.errors import InputError
 from iuq_pipeline.limits import CELLS, COLUMNS
 from iuq_pipeline.readers.cells import Cells, is_number
@@ -27,36 +28,59 @@ ROWS_AT_ONCE = 500
 def read_delimited(path: Path) -> Grid:
     """Split a text file into cells, at the separator that makes the most of it into numbers."""
     text = read_text(path)
+    if text.count("\0", 0, 1000) > 10 or text.startswith(("PK\3\4", "%PDF")):
+        raise InputError(
+            f"{path} is not a text table. Give it its format's suffix, such as .xlsx, or save it as UTF-8."
+        )
+    text = re.sub(r"\x1b\[[0-9;]*m", "", text).replace("\0", "")  # A terminal's colours; fixed-width padding.
     if stated := re.match(r'"?sep=(.)"?\n', text):
         separator, text = stated[1], text[stated.end() - 1 :]
     else:
         separator = _separator(text)
     if separator == " ":
-        text = _without_comments(text.replace("\t", " "))
-    reader = _reader(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="\n"), separator, strict=True)
-    batches, counts, done = [pa.array([], pa.string())], list[int](), 0
-    try:
-        while batch := list(islice(reader, ROWS_AT_ONCE)):
-            counts += map(len, batch)
-            batches.append(pa.array(list(chain.from_iterable(batch)), pa.string()))
-            done += len(batches[-1])
-            CELLS.enforce(done, str(path))
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, at or above line {reader.line_num}: {error}. Is a quotation mark left open, or is this no table?"
-        ) from None
-    cells, widths = pa.concat_arrays(batches), np.array(counts, dtype=np.int64)
+        text = _without_comments(re.sub("\u00a0(?![0-9]{3})", " ", text.replace("\t", " ")))
+    if separator != " ":
+        CELLS.enforce(text.count(separator), str(path))
+    quoted = text.find("\n", text.rfind('"')) + 1 or len(text) if '"' in text else 0
+    head, tail = _split_quoted(text[:quoted], separator, path), _split_plain(text[quoted:], separator)
+    cells, widths = pa.concat_arrays([head[0], tail[0]]), np.concatenate([head[1], tail[1]])
     width = int(widths.max(initial=0))
     COLUMNS.enforce(width, str(path))
     CELLS.enforce(width * len(widths), str(path))
     starts = np.cumsum(widths) - widths
     lines = np.arange(1, len(widths) + 1)
-    if reader.line_num != len(widths):
+    if text.count("\n", 0, quoted) > len(head[1]):
         lines += np.concatenate([[0], np.cumsum(pc.count_substring(cells, "\n").to_numpy())])[starts]
     cells = pc.utf8_trim_whitespace(cells)
     cells = pc.if_else(pc.equal(cells, ""), None, cells)
     columns = [Cells(cells.take(pa.array(starts + index, mask=widths <= index))) for index in range(width)]
     return Grid(str(path), columns, lines, "line", "," if separator == ";" else ".", aligned=separator != " ")
+
+
+def _split_quoted(text: str, separator: str, path: Path) -> tuple[pa.Array, Integers]:
+    """All cells end to end, and how many each row has."""
+    reader = _reader(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="\n"), separator, strict=True)
+    batches, counts = [pa.array([], pa.string())], list[int]()
+    try:
+        while batch := list(islice(reader, ROWS_AT_ONCE)):
+            counts += map(len, batch)
+            batches.append(pa.array(list(chain.from_iterable(batch)), pa.string()))
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, at or above line {reader.line_num}: {error}. Is a quotation mark left open, or is this no table?"
+        ) from None
+    return pa.concat_arrays(batches), np.array(counts, dtype=np.int64)
+
+
+def _split_plain(text: str, separator: str) -> tuple[pa.Array, Integers]:
+    """The same for the lines below the last quotation mark, several times faster."""
+    lines = pc.split_pattern(pa.array([text], pa.string()), "\n").flatten()
+    rows = (
+        pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+        if separator == " "
+        else pc.split_pattern(lines, separator)
+    )
+    return rows.flatten(), rows.value_lengths().to_numpy()
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:

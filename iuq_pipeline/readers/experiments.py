@@ -1,5 +1,8 @@
 """A study's experiments, each put together from its specimens and checked against the study."""
 
+import os
+from collections.abc import Iterable
+
 import numpy as np
 from natsort import natsort_keygen, ns
 
@@ -35,8 +38,20 @@ def read_experiments(study: CalibrationStudy) -> Dataset:
         samples = sum(len(curves.times) for each in experiments for curves in each.channels.values())
         SAMPLES.enforce(samples, f"Data `{data.name}`")
     # Notes are stored with the result, which must not depend on where the study lies.
-    folder = f"{study.data[0].path('x')}".removesuffix("x")
-    return Dataset(tuple(experiments), tuple(dict.fromkeys(note.replace(folder, "") for note in notes)))
+    folder = f"{study.data[0].path('.')}{os.sep}"
+    return Dataset(tuple(experiments), _gathered(note.replace(folder, "") for note in notes))
+
+
+def _gathered(notes: Iterable[str]) -> tuple[str, ...]:
+    """Notes of the form `place: remark`, with a remark that holds for many files made once."""
+    places: dict[str, dict[str, None]] = {}
+    for note in notes:
+        place, _, remark = note.partition(": ")
+        places.setdefault(remark, {})[place] = None
+    return tuple(
+        f"{' and '.join(own) if len(own) < 3 else f'{next(iter(own))} and {len(own) - 1:,} more'}: {remark}"
+        for remark, own in places.items()
+    )
 
 
 def _experiment(study: CalibrationStudy, data: DataSettings, notes: list[str]) -> Experiment:
@@ -78,7 +93,12 @@ def _without_excluded(specimens: list[Specimen], data: DataSettings, notes: list
             raise InputError(f"Data `{data.name}`: `exclude` names `{name}`, which is not a specimen. {cure}")
     if data.exclude:
         notes.append(f"Data `{data.name}`: left out {listed(data.exclude)}, as `exclude` asks.")
-    return [specimen for specimen in specimens if not excluded.find(*specimen.names)]
+    kept = [specimen for specimen in specimens if specimen.curves and not excluded.find(*specimen.names)]
+    if not kept:
+        raise InputError(
+            f"Data `{data.name}` has no specimen left. Check `exclude`, `where` and the specimens' column."
+        )
+    return kept
 
 
 def _require_dense(experiment: Experiment, grid_points: int) -> None:

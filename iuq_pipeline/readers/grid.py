@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from functools import reduce
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -135,13 +136,16 @@ def _columns(body: Grid, top: list[list[str]], heading: Heading) -> list[Column]
     names = blank if heading.names is None else [tidy(name) for name in top[heading.names]]
     names = [re.sub(r"^[#%] |^#(?=[^\W\d])", "", names[0]), *names[1:]]
     numbered = [index for index, name in enumerate(names) if is_number(name)]
-    for index, name in zip(numbered, whole_if_all([names[index] for index in numbered]), strict=True):
+    for index, name in zip(
+        numbered, whole_if_all([normalize("NFKC", names[index]) for index in numbered]), strict=True
+    ):
         names[index] = name
     units = blank if heading.units is None else top[heading.units]
-    groups = top[heading.names - 1] if heading.names else blank
+    above = reversed(top[: heading.names or 0])
+    groups = next((row for row in above if any(cell and name for cell, name in zip(row, names, strict=True))), blank)
     columns, group = [], ""
-    for cells, name, unit, above in zip(body.columns, names, units, groups, strict=True):
-        group = tidy(above) or group
+    for cells, name, unit, over in zip(body.columns, names, units, groups, strict=True):
+        group = tidy(over) or group
         columns.append(Column(cells, name, unit, group))
     used = [index for index, column in enumerate(columns) if column.name or column.cells.filled().any()]
     return columns[used[0] : used[-1] + 1]

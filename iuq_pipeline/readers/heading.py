@@ -6,7 +6,7 @@ import numpy as np
 
 from iuq_core.arrays import Flags
 from iuq_pipeline.readers.cells import is_number, is_text
-from iuq_pipeline.readers.names import is_unit, may_be_time
+from iuq_pipeline.readers.names import is_specimen, is_unit, may_be_time
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,9 @@ def find_heading(rows: list[list[str]], header: bool | None) -> Heading:
     if header is False:
         return Heading(wordy[-1] + 1 if wordy else 0)
 
+    corners = [next(cell for cell in row if cell) for row in rows[first : first + 2]]
+    if (may_be_time(corners[0]) or is_specimen(corners[0])) and len(set(corners)) == 2 and number[first].sum() > 1:
+        return Heading(first + 1, first)  # A row a specimen, under a header of times.
     ends = [row for row in wordy if full[row]][-1:] or mixed[:1]
     ends += [row for row in mixed if any(map(may_be_time, rows[row]))]
     if not ends:

@@ -1,5 +1,6 @@
 """Tables with a column a channel: a long table of many specimens, a table a specimen, or such tables side by side."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ from iuq_core.arrays import Flags, Floats, Integers
 from iuq_core.errors import InputError
 from iuq_pipeline.limits import SAMPLES, SPECIMENS
 from iuq_pipeline.readers.columns import ColumnKey, Table
-from iuq_pipeline.readers.names import fold, is_specimen, is_time, may_be_time
+from iuq_pipeline.readers.names import fold, is_specimen, is_time, may_be_time, statistics_among
 from iuq_pipeline.readers.parts import Part, parts_of
 from iuq_pipeline.readers.specimens import Roll, Samples, Specimen
 from iuq_pipeline.study.data import DataSettings
@@ -27,10 +28,10 @@ def read_long(data: DataSettings, conditions: Mapping[str, ColumnKey], notes: li
         if part.table is None:
             found.append(("", Specimen(part.names)))
             continue
-        notes += part.table.notes
         for specimen in _specimens_in(part, part.table, data, keys, conditions, understood):
             found.append((part.names[0], specimen))
             samples += sum(len(curve.times) for curve in specimen.curves.values())
+        notes += part.table.notes
         SPECIMENS.enforce(len(found), part.table.source)
         SAMPLES.enforce(samples, part.table.source)
     notes += [f"Data `{data.name}`, {counted(count, 'table')}: {words}." for words, count in understood.items()]
@@ -49,25 +50,34 @@ def _specimens_in(
     understood: Counter[str],
 ) -> Iterator[Specimen]:
     if not table.has_header and len(table.columns) == 2 and data.time is None and len(keys) == 1:
-        keys = {channel: key if isinstance(key, int) else 2 for channel, key in keys.items()}
+        only = 1 if data.time_step else 2
+        keys = {channel: key if isinstance(key, int) else only for channel, key in keys.items()}
     columns = {
         channel: table.matches(key) or [_missing(table, channel, key, part.alone)] for channel, key in keys.items()
     }
     known = {name: table.index(key) for name, key in conditions.items() if key in table}
     naming = [table.index(key) for key in data.specimen]
-    if not naming and part.alone:
+    if not naming and not data.time_step:
         naming = [index for index, column in enumerate(table.columns) if is_specimen(column.name)][:1]
+        naming = [index for index in naming if _tells_apart(table, index, part.alone)]
     used = {*naming, *known.values(), *(index for found in columns.values() for index in found)}
-    clocks = _clocks(table, data.time, used)
+    clocks = _clocks(table, part.time, used)
     chosen = _chosen(table, data.where)
+    if len(naming) == 1:
+        labels, owners = table.labels(naming[0] + 1)
+        excluded, summaries = Roll(data.exclude), statistics_among(labels)
+        chosen &= ~np.array([bool(excluded.find(label)) or label in summaries for label in labels])[owners]
+        yield from (Specimen((label,)) for label in labels if excluded.find(label))
+        if summaries:
+            table.notes.append(f"{table.source}: the rows of {listed(sorted(summaries))} are left out, as summaries.")
     chosen_of = {channel: chosen & _chosen(table, data.channels[channel].where) for channel in keys}
     anywhere = np.logical_or.reduce(list(chosen_of.values()))
-    for block, pairs in _blocks(table, clocks, columns, keys, data.time, bool(naming)).items():
-        roles = [f"`{channel}` is `{table.names[index]}`" for channel, (_, index) in pairs.items()]
-        roles += [f"the condition `{name}` is `{table.names[index]}`" for name, index in known.items()]
-        roles += [f"the specimen is {listed(table.names[index] for index in naming)}"] if naming else []
-        times = listed(dict.fromkeys(table.names[clock] for clock, _ in pairs.values()))
-        understood[", ".join([f"the time is {times}", *roles])] += 1
+    for block, pairs in _blocks(table, clocks, columns, keys, bool(naming)).items():
+        roles = [("the specimen", index) for index in naming] + [("the time", clock) for clock, _ in pairs.values()]
+        roles += [(f"`{channel}`", index) for channel, (_, index) in pairs.items()]
+        roles += [(f"the condition `{name}`", index) for name, index in known.items()]
+        shown = (f"{role} from `{table.columns[index].name or index + 1}`" for role, index in roles)
+        understood[", ".join(dict.fromkeys(shown))] += 1
         needed = sorted({*(index for pair in pairs.values() for index in pair), *known.values()})
         numbers = {index: table.numbers(index + 1, rows=anywhere) for index in needed}
         measured = anywhere & np.logical_or.reduce([~np.isnan(numbers[index]) for _, index in pairs.values()])
@@ -90,6 +100,12 @@ def _specimens_in(
             yield specimen
 
 
+def _tells_apart(table: Table, index: int, alone: bool) -> bool:
+    """Whether a column such as `id` names specimens: not each row anew, nor the one specimen of one of many files."""
+    count = 0 if table.columns[index].fault else len(table.labels(index + 1)[0])
+    return (0 if alone else 1) < count < len(table)
+
+
 def _missing(table: Table, channel: str, key: ColumnKey, alone: bool) -> int:
     try:
         return table.index(key)
@@ -103,7 +119,7 @@ def _clocks(table: Table, time: ColumnKey | None, used: set[int]) -> list[int]:
     """The columns of times: as stated, or named so, or the only column that has no other use."""
     if time is not None:
         return table.matches(time) or [table.index(time)]
-    spare = [index for index in range(len(table.columns)) if index not in used]
+    spare = [index for index in range(len(table.columns)) if index not in used and not table.columns[index].aside]
     for test in (is_time, may_be_time):
         if named := [index for index in spare if test(table.columns[index].name)]:
             return named
@@ -117,7 +133,6 @@ def _blocks(
     clocks: list[int],
     columns: Mapping[str, list[int]],
     keys: Mapping[str, ColumnKey],
-    time: ColumnKey | None,
     long: bool,
 ) -> dict[str, dict[str, tuple[int, int]]]:
     """For each block of columns by name, each channel's column of times and of values. Most tables are one block."""
@@ -128,17 +143,17 @@ def _blocks(
     in_step = all(len(found) == count for found in columns.values()) and not long
     if count > 1 and not (in_step and (grouped or len(clocks) > 1)):
         table.index(next(keys[channel] for channel, found in columns.items() if len(found) > 1))
+    by_group = {channel: dict(zip(groups[channel], found, strict=True)) for channel, found in columns.items()}
     blocks: dict[str, dict[str, tuple[int, int]]] = {}
     for number in range(count):
         pairs = blocks[names[number] if grouped and count > 1 else str(number + 1) if count > 1 else ""] = {}
         for channel, found in columns.items():
-            index = found[groups[channel].index(names[number]) if grouped else number]
-            before = [clock for clock in clocks if clock < index]
-            pairs[channel] = (clocks[number] if len(clocks) == count else (before or clocks)[-1], index)
+            index = by_group[channel][names[number]] if grouped else found[number]
+            pairs[channel] = (clocks[number if len(clocks) == count else max(bisect(clocks, index) - 1, 0)], index)
     if len({clock for pairs in blocks.values() for clock, _ in pairs.values()}) < len(clocks):
         raise InputError(
             f"{table.source}: the times could be any of the columns {listed(table.names[i] for i in clocks)}. "
-            f"Choose one with `time`, by {'its full name or ' if time is None else ''}its number."
+            "Choose one with `time`, by its full name or its number."
         )
     return blocks
 

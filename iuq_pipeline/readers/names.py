@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _SYMBOL = (
     r"([pnuµμmckMG]?(s|m|g|K|A|V|W|J|N|Pa|Hz|L|l|mol|M|Ah|Wh|Nm|bar|[oO]hm|Ω|rad|strain)|°[CF]?|deg ?[CF]?|[CFhd%-]"
@@ -40,8 +41,18 @@ def is_unit(cell: str) -> bool:
 
 def plain_unit(cell: str) -> str:
     """A unit in the spelling by which units are compared, or nothing for a cell that gives none."""
-    unit = fold(cell).strip("[]() -").replace("^", "").replace(" ", "")
+    unit = fold(cell).strip("[]() -").replace("^", "").replace(" ", "").replace("\u03bc", "u")
     return _SAME_UNIT.get(unit) or _SAME_UNIT.get(unit.removesuffix("s")) or {"mins": "min"}.get(unit, unit)
+
+
+def stem(name: str) -> str:
+    """The words of a name, without its numbers and its unit."""
+    return " ".join(re.findall(r"[^\W\d_]+", split_unit(re.sub(r"\.\d+$", "", fold(name)))[0]))
+
+
+def is_row_number(name: str) -> bool:
+    """Whether a name is one that pandas, R or a person gives to a column that numbers the rows."""
+    return bool(re.fullmatch(r"|index|row ?(names|number)?|n[or]\.?|#|unnamed: 0", fold(name)))
 
 
 def is_time(name: str) -> bool:
@@ -61,3 +72,11 @@ def is_specimen(name: str) -> bool:
 def is_statistic(name: str) -> bool:
     """Whether a name is that of a total or an average, which is no measurement."""
     return bool(_STATISTIC.fullmatch(split_unit(fold(name))[0].rstrip(":.")))
+
+
+def statistics_among(names: Iterable[str]) -> set[str]:
+    """The names of totals, averages and spreads. `SD` and `Max` count only beside one: alone they may be people."""
+    plain = {name: split_unit(fold(name))[0].rstrip(":.") for name in names}
+    found = {name for name in plain if is_statistic(name) and plain[name] != "sd"}
+    beside = ("sd", "se", "sem", "cv", "min", "max", "minimum", "maximum", "count")
+    return found and found | {name for name in plain if plain[name] in beside}

@@ -1,14 +1,17 @@
 """The tables that an experiment's files hold: one a file, a sheet, or an entry of a cell array or a group."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from iuq_core.errors import InputError
 from iuq_pipeline.limits import SPECIMENS
 from iuq_pipeline.readers.arrays import holds_arrays, read_variable
-from iuq_pipeline.readers.columns import ColumnKey, Table
+from iuq_pipeline.readers.cells import Cells
+from iuq_pipeline.readers.columns import Column, ColumnKey, Table
 from iuq_pipeline.readers.grid import table_of
 from iuq_pipeline.readers.patterns import is_pattern, matching, short_names, wildcard_text
 from iuq_pipeline.readers.records import tables_from
@@ -27,6 +30,10 @@ class Part:
     """The names that its file, sheet or entry gives a specimen, the usual one first."""
     alone: bool
     """Whether it is the only table that was asked for."""
+    time: ColumnKey | None = None
+    """The column of times, where the study gives or implies it."""
+    wildcard: str = ""
+    """What the pattern's wildcards stand for in its file's path."""
 
 
 def parts_of(
@@ -41,15 +48,24 @@ def parts_of(
     several = len(paths) > 1 or any(map(is_pattern, patterns))
     patterns = list(filter(is_pattern, patterns))
     for path, short in zip(paths, short_names(paths), strict=True):
-        own = tuple(filter(None, (short, path.name, wildcard_text(path, patterns))))
+        wildcard = wildcard_text(path, patterns)
+        own = tuple(filter(None, (short, path.name, wildcard)))
         if several and Roll(data.exclude).find(*own):
             yield Part(None, own, alone=False)
             continue
         for inner, table in _tables_in(path, reading, data, channels):
-            if not inner:
-                yield Part(table, own, alone=not several)
-            else:
-                yield Part(table, tuple(f"{name} {inner}" for name in own) if several else (inner,), alone=False)
+            time: ColumnKey | None = data.time
+            if table is not None and data.time_step:
+                table, time = _with_times(table, data.time_step), len(table.columns) + 1
+            names = (inner,) if inner and not several else tuple(f"{name} {inner}".strip() for name in own)
+            yield Part(table, names, not (several or inner), time, wildcard and f"{wildcard} {inner}".strip())
+
+
+def _with_times(table: Table, step: float) -> Table:
+    """Add a last column of even times from zero. An empty row within the table is a gap, and takes its turn."""
+    rows = table.lines - table.lines[0]
+    times = Cells(stored=step * (rows // max(np.gcd.reduce(rows), 1)))
+    return replace(table, columns=[*table.columns, Column(times, "time_step" if table.has_header else "")])
 
 
 def _tables_in(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,12 @@ from iuq_core.errors import InputError
 from iuq_pipeline.limits import COLUMNS, SPECIMENS
 from iuq_pipeline.readers.cells import Cells
 from iuq_pipeline.readers.columns import Column, ColumnKey, Table
-from iuq_pipeline.readers.names import may_be_time, tidy
+from iuq_pipeline.readers.names import may_be_time, stem, tidy
 from iuq_pipeline.wording import listed
+
+MOST_SLICES = 200
+FEWEST_NAMED_SPECIMENS = 6
+"""Fewer matrices than this, unless their names differ only by a number, are more likely quantities than specimens."""
 
 
 def table_from(node: Any, source: str, transpose: bool | None = None, rows: int | None = None) -> Table:
@@ -23,6 +28,7 @@ def table_from(node: Any, source: str, transpose: bool | None = None, rows: int 
         if rows is None:
             rows = max(lengths, key=lambda length: (lengths[length], length), default=1)
         columns = [_column(name, vector, rows) for name, vector in vectors.items()]
+        columns += [column for name, vector in vectors.items() for column in _slices(name, vector, rows)]
     else:
         matrix = _array(node)
         if matrix is None or matrix.ndim > 2 or not matrix.size:
@@ -44,17 +50,39 @@ def tables_from(
         return {"": table_from(node, source, transpose)}
     elif any(key in table_from(dict.fromkeys(node), source) for key in channels if not isinstance(key, int)):
         return _split_fields(node, source, time, channels, transpose)
+    elif not any(isinstance(entry, Mapping | list) for entry in node.values()):
+        whole = table_from(node, source, rows=_samples_in(node, time))
+        if all(key in whole for key in channels if not isinstance(key, int)) and any(
+            isinstance(k, str) for k in channels
+        ):
+            return {"": whole}
     entries = {name: entry for name, entry in node.items() if isinstance(entry, Mapping) or _dimensions(entry) == 2}
     numbered = all(isinstance(key, int) for key in channels)
     if not entries or (len(entries) < len(node) and not all(isinstance(each, Mapping) for each in entries.values())):
         if numbered or any(isinstance(entry, Mapping | list) for entry in node.values()):
             raise InputError(f"{source} holds {listed(node)}. Choose the measurements with `variable`.")
-        return {"": table_from(node, source)}
+        if entries:
+            raise InputError(
+                f"{source} holds {listed(node)}, and nothing named {listed(map(_first, channels))}. Say which is the "
+                'channel, as in file = "..." and channels = { y = "<variable>" }, or choose a matrix with `variable`.'
+            )
+        return {"": table_from(node, source, rows=_samples_in(node, time))}
+    matrices = {name: _array(each) for name, each in entries.items() if not isinstance(each, Mapping)}
+    if len({stem(name) for name in matrices}) > 1:
+        widths = {matrix.shape[0 if transpose else 1] for matrix in matrices.values()}
+        if len(matrices) < FEWEST_NAMED_SPECIMENS or len(widths) > 1:
+            raise InputError(f"{source} holds {listed(node)}. Choose the measurements with `variable`.")
     SPECIMENS.enforce(len(entries), source)
+    shared = {name: value for name, value in node.items() if name not in entries}
+    entries = {name: shared | dict(each) if isinstance(each, Mapping) else each for name, each in entries.items()}
     return {
         tidy(name): table_from(entry, f"{source}, entry {name}", transpose, _samples_in(entry, time))
         for name, entry in entries.items()
     }
+
+
+def _first(key: ColumnKey) -> object:
+    return key if isinstance(key, str | int) else key[0]
 
 
 def _split_fields(
@@ -67,10 +95,12 @@ def _split_fields(
     """Fields that hold all specimens, as a struct array or as matrices, beside one time vector or a time each."""
     names, index = list(fields), table_from(dict.fromkeys(fields), source).index
     measured = [names[index(key)] for key in channels]
-    clock = names[index(time or next(filter(may_be_time, names), "time"))]
     first = fields[measured[0]]
     if _dimensions(first) != 2 and not (isinstance(first, list) and _dimensions(first) is None):
-        return {"": table_from(fields, source, rows=_samples_in(fields, clock))}
+        return {"": table_from(fields, source, rows=_samples_in(fields, time or measured[0]))}
+    if time is None and not any(map(may_be_time, names)):
+        raise InputError(f"{source}: say with `time` which of {listed(names)} holds the times.")
+    clock = names[index(time or next(filter(may_be_time, names)))]
     split = {name: _by_specimen(fields[name], fields[clock], f"{source}: `{name}`", transpose) for name in measured}
     count = len(split[measured[0]])
     SPECIMENS.enforce(count, source)
@@ -137,16 +167,28 @@ def _shape_of(value: Any) -> str:
         return f"a list of {len(value)} entries"
     array = _array(value)
     if array is None:
-        return "neither real numbers nor text"
+        return "neither real numbers nor text (a MATLAB table or object must be saved as a struct)"
     return f"an array of {' x '.join(map(str, array.shape))}" if array.ndim else "a single value"
+
+
+def _slices(name: str, matrix: Any, rows: int) -> list[Column]:
+    """A field that holds several channels side by side, as the columns `y.1`, `y.2` and so on."""
+    if matrix is None or matrix.ndim != 2 or rows not in matrix.shape or matrix.size > MOST_SLICES * rows:
+        return []
+    vectors = matrix.T if len(matrix) == rows else matrix
+    aside = f"is a part of `{name}`"
+    return [replace(_column(f"{name}.{n}", vector, rows), aside=aside) for n, vector in enumerate(vectors, 1)]
 
 
 def _column(name: str, vector: Any, rows: int) -> Column:
     if vector is None or (vector.ndim and vector.shape != (rows,)):
         fault = f"is {_shape_of(vector)}, and a vector of {rows} values is needed"
+        if vector is not None and vector.ndim == 2 and rows in vector.shape:
+            fault += f". Its curves are `{name}.1`, `{name}.2` and so on"
         return Column(Cells(stored=np.empty(0)), tidy(name), fault=fault)
+    aside = "is a single value" if not vector.ndim and rows > 1 else ""
     vector = np.broadcast_to(vector, rows)
     if vector.dtype.kind not in "SU":
-        return Column(Cells(stored=vector.astype(float, copy=False)), tidy(name))
+        return Column(Cells(stored=vector.astype(float, copy=False)), tidy(name), aside=aside)
     texts = np.strings.strip(np.strings.decode(vector, "utf-8", "replace") if vector.dtype.kind == "S" else vector)
     return Column(Cells(pa.array(texts, pa.string(), mask=texts == "")), tidy(name))

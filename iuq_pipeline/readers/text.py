@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from iuq_core.errors import InputError
 from iuq_pipeline.limits import FILE_BYTES, Limit
 from iuq_pipeline.wording import offer
 
-ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "latin_1"]
+ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
+"""Those of a file with no byte-order mark, in the order in which they are tried."""
 
 
 def require_file(path: Path, limit: Limit = FILE_BYTES) -> None:
@@ -30,10 +31,8 @@ def require_file(path: Path, limit: Limit = FILE_BYTES) -> None:
 def read_text(path: Path, limit: Limit = FILE_BYTES) -> str:
     """A text file's content, without a byte-order mark and with \\n ending each line."""
     require_file(path, limit)
-    match = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError(f"{path} is not text. Save it as UTF-8.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    text = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup or ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

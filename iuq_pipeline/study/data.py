@@ -120,6 +120,8 @@ class DataSettings(Reading):
     """The column that names the specimen in a long table, or several columns that name it together."""
     time: Column | None = None
     """The column of times. By default the one that is named so, or else a wide table's first."""
+    time_step: Annotated[float, Field(gt=0)] | None = None
+    """For tables with no column of times: the time from one row to the next. The first row is at zero."""
     time_scale: Annotated[float, Field(gt=0)] = 1.0
     """A factor that turns the file's times into the simulator's."""
     time_offset: float = 0.0
@@ -173,6 +175,8 @@ class DataSettings(Reading):
         for key in ("channels", "specimen", "where"):
             if self.files and getattr(self, key):
                 raise ValueError(f"`{key}` goes with `file`, not with `files`")
+        if self.time_step and (self.time or self.specimen or self.where):
+            raise ValueError("`time_step` is for tables with no `time` column, and goes with no `specimen` or `where`")
         if self.window and self.window[0] >= self.window[1]:
             raise ValueError(f"`window` must begin ({self.window[0]:g}) before it ends ({self.window[1]:g})")
         return self

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from iuq_pipeline.study.data import Conversion
 from iuq_pipeline.wording import offer
 
 Location = tuple[int | str, ...]
@@ -62,9 +63,14 @@ def _is_branch(part: int | str) -> bool:
     return isinstance(part, str) and (part in labels or part.endswith(("]", "Settings")))
 
 
+def user_keys(location: Location) -> Location:
+    """The keys and positions of a location, as they stand in the file."""
+    return tuple(part for part in location if not _is_branch(part))
+
+
 def _dotted(location: Location) -> str:
     """Lists count from 1, as people count the tables of a file."""
-    parts = [f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location if not _is_branch(part)]
+    parts = [f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in user_keys(location)]
     return "".join(parts).removeprefix(".")
 
 
@@ -72,6 +78,8 @@ def _sentence(fault: Mapping[str, Any], key: str, model: type[BaseModel]) -> str
     kind, given, context = fault["type"], fault["input"], fault.get("ctx", {})
     if kind == "extra_forbidden":
         return f"unknown key `{key}`. {_suggestion(fault['loc'], model)}"
+    if context.get("class_name") == "InputSettings" or (kind == "missing" and "bounds" in fault["loc"][:-1]):
+        return f"`{_dotted(fault['loc'][:2])}` needs two bounds, as in [0.5, 2.0], and is {repr(given)[:80]}."
     if kind == "missing":
         return f"`{key}` is missing."
     if kind in ("value_error", "assertion_error"):
@@ -93,9 +101,12 @@ def _suggestion(location: Location, model: type[BaseModel]) -> str:
     table = tuple(part for part in location[:-1] if isinstance(part, str) and not _is_branch(part))
     tables = list(_tables(model))
     here = [key for place, keys in tables if _is_at(place, table) for key in keys]
-    homes = sorted((place for place, keys in tables if wrong in keys), key=len)
+    homes = [place for place, keys in tables if wrong in keys]
+    homes.sort(key=lambda place: (place[:1] != table[:1], len(place)))
     if homes and not get_close_matches(wrong, here, cutoff=0.8):
         home = f"under `{'.'.join(homes[0])}`" if homes[0] else "at the top of the file, above the first table"
+        if homes[0][:1] == ("data",) and "<name>" in homes[0] and wrong in Conversion.model_fields:
+            return f'It belongs to a channel: {{ y = {{ file = "y.csv", {wrong} = ... }} }} in `files`, or with `column` in `channels`.'
         return f"It belongs {home}."
     return offer(wrong, here)
 

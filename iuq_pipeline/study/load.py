@@ -3,6 +3,9 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,15 +13,30 @@ from pydantic import ValidationError
 
 from iuq_core.errors import InputError
 from iuq_pipeline.limits import INPUTS, STUDY_BYTES
+from iuq_pipeline.readers.names import fold
 from iuq_pipeline.readers.text import read_text
 from iuq_pipeline.study.assessment import AssessmentStudy
 from iuq_pipeline.study.calibration import CalibrationStudy
-from iuq_pipeline.study.faults import explain
+from iuq_pipeline.study.faults import explain, user_keys
 from iuq_pipeline.wording import offer
 
 Study: TypeAlias = CalibrationStudy | AssessmentStudy
 
 KINDS: dict[str, type[Study]] = {"calibration": CalibrationStudy, "assessment": AssessmentStudy}
+
+_SLIPS = {
+    "^```": "Remove the code fence that was copied with the text.",
+    "[\u00a0\u202f]": "The line holds a no-break space, as text from a web page does. Type the spaces again.",
+    "[\u2018\u2019\u201c\u201d]": 'Use plain quotation marks (") in place of the curly ones.',
+    "\u2212": "Use a plain minus sign (-).",
+    r"\\": "Write a path with / or in single quotes: \\ starts an escape.",
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in small letters.",
+    r"^[^#\"']*(?<![\w.])(\.\d|\d+\.(?!\d))": "A number needs a digit on both sides of its point, as in 0.5 and 2.0.",
+    r"^[^#\"'\[{]*=\s*-?\d+,\d": "Write numbers with a decimal point.",
+    r"^[\w.]+\s*=\s*[^\W\d](?!rue\b|alse\b)": "Put text in quotation marks.",
+    r"\{[^}]*$": "Keep a { ... } table on one line.",
+}
+"""What a line of invalid TOML may show, and the cure."""
 
 
 def load_study(path: Path | str, overrides: Mapping[str, Any] | None = None) -> Study:
@@ -29,11 +47,11 @@ def load_study(path: Path | str, overrides: Mapping[str, Any] | None = None) -> 
     """
     path = Path(path)
     values = _merged(_parse(path), overrides or {})
-    kind = values.get("kind", "calibration")
-    if not isinstance(kind, str) or kind not in KINDS:
-        raise InputError(f"{path}: `kind` cannot be `{kind}`. {offer(str(kind), KINDS)}")
+    kind = fold(str(values.get("kind", "calibration")))
+    if kind not in KINDS:
+        raise InputError(f"{path}: `kind` cannot be `{values['kind']}`. {offer(kind, KINDS)}")
     try:
-        study = KINDS[kind].model_validate(values, context={"folder": path.absolute().parent})
+        study = _validated(KINDS[kind], values, path.absolute().parent)
     except ValidationError as error:
         if "kind" not in values and "models" in values:
             raise InputError(f'{path}: a study with [[models]] needs the line kind = "assessment".') from None
@@ -41,6 +59,20 @@ def load_study(path: Path | str, overrides: Mapping[str, Any] | None = None) -> 
     if isinstance(study, CalibrationStudy):
         INPUTS.enforce(len(study.space.all), str(path))
     return study
+
+
+def _validated(model: type[Study], values: dict[str, Any], folder: Path) -> Study:
+    """Validate, taking a keyword such as `Log` in any letter case."""
+    try:
+        return model.model_validate(values, context={"folder": folder})
+    except ValidationError as error:
+        values = deepcopy(values)
+        for fault in error.errors():
+            given = fault["input"]
+            if fault["type"] == "literal_error" and repr(fold(str(given))) in fault["ctx"]["expected"]:
+                *tables, key = user_keys(fault["loc"])
+                reduce(getitem, tables, values)[key] = fold(given)  # type: ignore[index, arg-type]
+        return model.model_validate(values, context={"folder": folder})
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -54,7 +86,7 @@ def _parse(path: Path) -> dict[str, Any]:
         found = re.search(r"at line (\d+)", str(error))
         number = min(int(found[1]), len(lines)) if found else len(lines)
         line = lines[number - 1].strip()
-        cure = "\nWrite a path with / or in single quotes: \\ starts an escape." if "\\" in line else ""
+        cure = next((f"\n{words}" for sign, words in _SLIPS.items() if re.search(sign, line)), "")
         raise InputError(f"{path}, line {number}: not valid TOML. {error}:\n    {line[:200]}{cure}") from None
 
 

@@ -1,5 +1,6 @@
 """Curves as coordinates on their principal components."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -40,9 +41,10 @@ class Basis:
         coordinates = array(tensor(centred) @ tensor(self.shapes).T) / len(self.times)
         scaled = self.shapes * self.spread[:, None]
         slack = max(self.spread[-1], TOLERANCE) ** 2 * np.eye(len(self))
-        for row in np.flatnonzero(missing.any(axis=1)):
-            seen = scaled[:, ~missing[row]]
-            gram = seen @ seen.T / len(self.times) + slack
+        lengths, gram, done = len(self.times) - missing.sum(axis=1), slack, 0
+        for row in np.argsort(lengths)[: np.sum(lengths < len(self.times))]:
+            more = scaled[:, done : lengths[row]]
+            gram, done = gram + more @ more.T / len(self.times), lengths[row]
             coordinates[row] = self.spread * np.linalg.solve(gram, self.spread * coordinates[row])
         return coordinates
 
@@ -66,14 +68,30 @@ class Basis:
 
 
 def resample(times: Floats, curves: Floats, new_times: Floats) -> Floats:
-    """Read curves (..., times) at other times within their span, by a cubic spline."""
+    """Read curves (..., times) at other times within their span. A curve that ends in NaN still ends there."""
     if np.array_equal(times, new_times):
         return curves
+    missing = np.isnan(curves)
+    if not missing.any():
+        return reader(times, curves)(new_times)
+    after = np.minimum(np.searchsorted(times, new_times), len(times) - 1)
+    return np.where(missing[..., after], np.nan, reader(times, _held(curves))(new_times))
+
+
+def reader(times: Floats, curves: Floats) -> Callable[[Floats], Floats]:
+    """A function that reads curves (..., times) at any times within their span, by a cubic spline."""
     if len(times) == 1:
-        return np.repeat(curves, len(new_times), axis=-1)
+        return lambda new_times: np.repeat(curves, len(new_times), axis=-1)
     span = times[-1] - times[0]
     spline = CubicSpline((times - times[0]) / span, curves, axis=-1)
-    return spline(np.clip((new_times - times[0]) / span, 0.0, 1.0))
+    return lambda new_times: spline(np.clip((new_times - times[0]) / span, 0.0, 1.0))
+
+
+def _held(curves: Floats) -> Floats:
+    """Curves in which the last valid value is held to the end."""
+    missing = np.isnan(curves)
+    last = np.take_along_axis(curves, np.maximum((~missing).sum(axis=-1, keepdims=True) - 1, 0), axis=-1)
+    return np.where(missing, np.nan_to_num(last), curves)
 
 
 def fit_basis(times: Floats, curves: Floats, rng: np.random.Generator, most: int = MOST_COMPONENTS) -> Basis:
@@ -84,8 +102,7 @@ def fit_basis(times: Floats, curves: Floats, rng: np.random.Generator, most: int
     missing = np.isnan(curves)
     if not missing.any():
         return _principal_components(times, curves, rng, most)
-    last = np.take_along_axis(curves, np.maximum((~missing).sum(axis=1, keepdims=True) - 1, 0), axis=1)
-    filled = np.where(missing, last, curves)
+    filled = _held(curves)
     for size in (2, 2, 3, 3, 4, 4, 6, 6, 8, 8, 12, 16, 24):
         basis = _principal_components(times, filled, rng, size)
         filled = np.where(missing, basis.curves(basis.project(curves)), curves)

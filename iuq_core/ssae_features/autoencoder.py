@@ -167,7 +167,9 @@ def _descend(
     losses: list[float] = []
     best = parts
     for step in range(steps + 1):
-        loss = cost(inputs if len(inputs) <= BATCH else inputs[tensor(rng.integers(len(inputs), size=BATCH), torch.long)])
+        loss = cost(
+            inputs if len(inputs) <= BATCH else inputs[tensor(rng.integers(len(inputs), size=BATCH), torch.long)]
+        )
         if step % max(steps // 20, 1) == 0 or step == steps:
             with torch.no_grad():
                 losses.append(float(validation() if validation else loss))

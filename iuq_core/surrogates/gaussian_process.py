@@ -1,7 +1,8 @@
 """Gaussian process regression of many outputs on one kernel, tuned by leave-one-out error."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,13 +11,13 @@ from scipy.optimize import minimize
 from iuq_core.arrays import Flags, Floats
 from iuq_core.tensors import array, tensor
 
-POWER = 3
+POWER = 2
 """The kernel is (1 + r^2)^-POWER: as smooth as a Gaussian, with longer reach, and needs no exponential."""
 
+CAPACITY = 2500
+"""The most rows that a process is fitted to. Its cost grows with their cube."""
 TUNING_ROWS = 450
 CHUNK = 256
-SHEAR_PENALTY = 1.0
-EVALS = 40
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class GaussianProcess:
             slopes.append(moments[..., 1:] - moments[..., :1] * part[:, None])
         return torch.cat(values) + offset, torch.cat(slopes) @ (2 * POWER * stretch.T)
 
+    def leading(self, count: int) -> Self:
+        """The same process with only its first outputs."""
+        return replace(self, weights=self.weights[:, :count], offset=self.offset[:count])
+
     @cached_property
     def _tensors(self) -> tuple[torch.Tensor, ...]:
         stretch = tensor(self.kernel.stretch)
@@ -67,9 +72,7 @@ class GaussianProcess:
         return (weights[:, :, None] * torch.nn.functional.pad(centres, (1, 0), value=1.0)[:, None]).flatten(1)
 
 
-def fit_gaussian_process(
-    rows: Floats, targets: Floats, focus: Flags, kernel: Kernel
-) -> tuple[GaussianProcess, Floats]:
+def fit_gaussian_process(rows: Floats, targets: Floats, focus: Flags, kernel: Kernel) -> tuple[GaussianProcess, Floats]:
     """Fit targets (n, outputs) at rows (n, inputs). Returns the process and its leave-one-out errors (n, outputs).
 
     The rows in `focus` are where accuracy counts most. The others have a nugget of their own, so that a rough corner
@@ -150,12 +153,12 @@ def _descend(start: Kernel, rows: torch.Tensor, targets: torch.Tensor, focus: to
         stretch, nuggets = kernel_at(x)
         scaled, each = rows @ stretch, torch.where(focus, *nuggets)
         value, by_scaled, by_nugget = _loss(scaled.detach(), each.detach(), targets, focus)
-        penalty = SHEAR_PENALTY * inputs / len(rows) * x[inputs + 2 :].square().sum()
+        penalty = inputs / len(rows) * x[inputs + 2 :].square().sum()
         (gradient,) = torch.autograd.grad((scaled * by_scaled).sum() + each @ by_nugget + penalty, x)
         return value + penalty.item(), array(gradient)
 
     bounds = [(-5.0, 3.0)] * inputs + [(np.log(1e-13 / each) / 4, -np.log(each) / 4) for each in start.nuggets]
     bounds += [(-3.0, 3.0)] * (inputs**2 if turn else 0)
-    options = {"maxfun": EVALS if turn else 15, "ftol": 1e-4}
+    options = {"maxfun": 40 if turn else 15, "ftol": 1e-4}
     found = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return Kernel(*(array(part) for part in kernel_at(tensor(found.x))))

@@ -57,7 +57,9 @@ class Networks:
     @cached_property
     def _layers(self) -> dict[torch.dtype, list[tuple[torch.Tensor, torch.Tensor]]]:
         pairs = list(zip(self.weights, self.biases, strict=True))
-        return {dtype: [(tensor(w, dtype), tensor(b, dtype)) for w, b in pairs] for dtype in (torch.float32, torch.float64)}
+        return {
+            dtype: [(tensor(w, dtype), tensor(b, dtype)) for w, b in pairs] for dtype in (torch.float32, torch.float64)
+        }
 
 
 def train_networks(
@@ -127,7 +129,9 @@ def _standardise(rows: torch.Tensor) -> torch.Tensor:
 def _hidden(layers: list[tuple[torch.Tensor, torch.Tensor]], rows: torch.Tensor) -> torch.Tensor:
     value = _standardise(rows).expand(len(layers[0][0]), -1, -1)
     for weight, bias in layers:
-        value = silu(torch.baddbmm(bias, value, weight), inplace=not torch.is_grad_enabled() or not weight.requires_grad)
+        value = silu(
+            torch.baddbmm(bias, value, weight), inplace=not torch.is_grad_enabled() or not weight.requires_grad
+        )
     return value
 
 

@@ -1,0 +1,1 @@
+"""The one notion of residual that plausibility, retrieval and discrepancy share."""

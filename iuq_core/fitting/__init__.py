@@ -1,0 +1,1 @@
+"""Least-squares fits of specimens, alone and with shared epistemic inputs."""

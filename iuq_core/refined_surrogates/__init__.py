@@ -1,0 +1,1 @@
+"""More runs where the data point, and a last check against the real simulator."""

@@ -1,0 +1,116 @@
+"""Refit one simulator's surrogates around the runs that refinement has made."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from iuq_core.arrays import Floats
+from iuq_core.basis import Basis, fit_basis
+from iuq_core.runs import RunBatch, Simulate
+from iuq_core.ssae_features.learning import gather
+from iuq_core.surrogates.emulator import ChannelSurrogate, Emulator
+from iuq_core.surrogates.gaussian_process import CAPACITY, Kernel, fit_gaussian_process, tune_kernel
+from iuq_core.surrogates.training import TrainedSurrogates
+from iuq_core.training_set import extremes, usable_runs
+
+ANCHORS = 500
+"""The design's runs that keep a refitted surrogate sound away from the new ones."""
+MOST_LOCAL_RUNS = CAPACITY - ANCHORS
+
+
+class Workshop:
+    """Holds one simulator's new runs and its emulator as it improves."""
+
+    def __init__(self, trained: TrainedSurrogates, simulate: Simulate | None) -> None:
+        self.emulator, self._trained, self._simulate = trained.emulator, trained, simulate
+        design = trained.design
+        self.left = design.refinement_runs + design.checking_runs if simulate else 0
+        self.made = self.failed = 0
+        self._rows: list[Floats] = []
+        self._curves: list[dict[str, Floats]] = []
+        self._kernels: dict[tuple[str, bool], Kernel] = {}
+
+    def run(self, rows: Floats) -> tuple[Floats, dict[str, Floats]]:
+        """Simulate the rows, and give those that succeeded with their curves."""
+        assert self._simulate is not None
+        curves = gather(self._simulate, rows)
+        usable = usable_runs(extremes([RunBatch(curves)]), self._trained.design.limits)
+        self.left, self.made, self.failed = (
+            self.left - len(rows),
+            self.made + len(rows),
+            self.failed + int(sum(~usable)),
+        )
+        self._rows.append(rows[usable])
+        self._curves.append({name: each[usable] for name, each in curves.items()})
+        return self._rows[-1], self._curves[-1]
+
+    def check(self, rows: Floats) -> None:
+        """Run the real simulator at the rows, and let the error seen there be the surrogates'."""
+        rows, curves = self.run(rows)
+        if len(rows):
+            channels = {name: _checked(each, rows, curves[name]) for name, each in self.emulator.channels.items()}
+            self.emulator = replace(self.emulator, channels=channels)
+
+    def refit(self, rng: np.random.Generator) -> None:
+        """Fit to all the new runs. The last batch shows the error, as it lies where the data now point."""
+        rows, latest = np.vstack(self._rows)[-MOST_LOCAL_RUNS:], len(self._rows[-1])
+        if latest < 5:
+            return
+        channels = {}
+        for name, surrogate in self.emulator.channels.items():
+            curves = np.vstack([batch[name] for batch in self._curves])[-MOST_LOCAL_RUNS:]
+            varies = surrogate.basis.spread.any()
+            channels[name] = self._refitted(name, rows, curves, latest, rng) if varies else surrogate
+        self.emulator = Emulator(channels, self.emulator.failure_region)
+
+    def _refitted(
+        self, name: str, rows: Floats, curves: Floats, latest: int, rng: np.random.Generator
+    ) -> ChannelSurrogate:
+        first, design = self._trained.emulator.channels[name], self._trained.design
+        known = design.rows[design.usable][: len(self._trained.anchors[name])]
+        nearest = np.argsort(cdist(known, rows[-latest:][:100]).min(axis=1), kind="stable")[:ANCHORS]
+        anchors = self._trained.anchors[name][nearest]
+        basis = _local_basis(first.features.basis, anchors, curves, rng)
+        matrix, offset = first.features.basis.change_to(basis)
+        coordinates = basis.project(curves)
+        left_out = _mean_square(curves[-latest:] - basis.curves(coordinates[-latest:])) / basis.scale**2
+        every, targets = np.vstack([known[nearest], rows]), np.vstack([anchors @ matrix + offset, coordinates])
+        focus = np.arange(len(every)) >= len(anchors)
+        bases = [replace(first, basis=basis, network=None, process=None)]
+        if first.network:
+            bases.append(replace(bases[0], network=first.network.followed_by(*first.basis.change_to(basis))))
+        candidates = []
+        for base in bases:
+            wanted = targets - base.coordinates(every) if base.network else targets
+            key = name, base.network is None
+            start = self._kernels.get(key) or (first.process and first.process.kernel)
+            self._kernels[key] = tune_kernel(every, wanted, focus, rng, start)
+            process, errors = fit_gaussian_process(every, wanted, focus, self._kernels[key])
+            candidates.append(replace(base, process=process).with_errors(errors[-latest:], left_out))
+        return min(candidates, key=lambda each: each.rms_error)
+
+
+def _local_basis(wide: Basis, anchors: Floats, curves: Floats, rng: np.random.Generator) -> Basis:
+    """Principal components of the new curves, with a faint trace of the anchors' so that it can still span them."""
+    whole = curves[~np.isnan(curves[:, -1])]
+    sample = curves[:: 1 + len(curves) // 600]
+    centre = whole.mean(axis=0) if len(whole) else wide.curves(wide.project(sample).mean(axis=0))
+    apart = wide.curves(anchors[:: 1 + len(anchors) // 150]) - centre
+    size = 0.05 * np.sqrt(_mean_square(sample - centre)) + 1e-6 * wide.scale
+    faint = centre + apart * size / np.sqrt(np.mean(apart**2, axis=1, keepdims=True)).clip(size)
+    return fit_basis(wide.times, np.vstack([sample, faint]), rng)
+
+
+def _checked(surrogate: ChannelSurrogate, rows: Floats, curves: Floats) -> ChannelSurrogate:
+    """The surrogate with the error seen here. A few runs can miss large errors, so its earlier one counts as five."""
+    basis = surrogate.basis
+    differences = np.nan_to_num(curves - surrogate.curves(rows)) / basis.scale
+    errors = differences @ basis.shapes.T / len(basis.times)
+    left_out = max(np.mean(differences**2) - np.sum(errors**2) / len(rows), 0.0)
+    seen = errors.T @ errors / len(rows) + left_out / len(basis) * np.eye(len(basis))
+    return replace(surrogate, error=(len(rows) * seen + 5 * surrogate.error) / (len(rows) + 5))
+
+
+def _mean_square(values: Floats) -> float:
+    return float(np.nanmean(values**2))

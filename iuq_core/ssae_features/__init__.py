@@ -1,0 +1,1 @@
+"""Step 1: curves reduced to a few features."""

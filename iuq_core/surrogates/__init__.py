@@ -1,0 +1,1 @@
+"""Step 2: fast stand-ins for the simulator."""

@@ -24,7 +24,9 @@ from typing import Any
 import jinja2
 import matplotlib as mpl
 from markupsafe import Markup, escape
+from matplotlib import ticker
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from iuq_pipeline.step import PROVENANCE_MARKER
 
@@ -35,7 +37,7 @@ WIDTH = 7.6
 """Of a figure, in inches."""
 
 _STYLE: dict[Any, Any] = {
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 9.5,
@@ -56,12 +58,12 @@ def drawing(height: float = 3.0, width: float = WIDTH) -> Iterator[Figure]:
             if axis.get_scale() == "log":  # whose usual labels are TeX
                 axis.set_major_formatter(lambda value, _: f"{value:g}")
                 low, high = sorted(axis.get_view_interval())
-                axis.set_minor_formatter(mpl.ticker.NullFormatter())
+                axis.set_minor_formatter(ticker.NullFormatter())
                 if high < 10 * low:
-                    axis.set_major_locator(mpl.ticker.MaxNLocator(5))
-                    axis.set_minor_locator(mpl.ticker.NullLocator())
+                    axis.set_major_locator(ticker.MaxNLocator(5))
+                    axis.set_minor_locator(ticker.NullLocator())
                 elif high < 200 * low:
-                    axis.set_major_locator(mpl.ticker.LogLocator(subs=(1, 2, 5)))
+                    axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
 
 
 def render(template: str, package: str = "iuq_pipeline.report", **values: Any) -> str:

@@ -1,12 +1,13 @@
 """An assessment study: models' estimates of one quantity, and what is known of how far to trust them."""
 
 from collections import Counter
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr, ValidationInfo, model_validator
 
 from iuq_pipeline.study.common import StudyBase
-from iuq_pipeline.study.section import Section, StudyPath
+from iuq_pipeline.study.section import Section, StudyPath, beside_study
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
@@ -16,7 +17,8 @@ _PARAMETERS = {
     "uniform": ("lower", "upper"),
     "loguniform": ("lower", "upper"),
 }
-_RECORD_KEYS = ("measured", "predicted", "sheet", "test", "exclude", "experimental_error", "weighting", "group")
+READING_KEYS = ("measured", "predicted", "sheet", "range", "variable", "header", "decimal", "test", "exclude", "group")
+"""The keys of a model that say how its file is read."""
 MOST_INTERVALS = 300
 
 
@@ -95,12 +97,20 @@ class ModelSettings(Section):
     """Whether the model errs by a ratio or by a difference."""
     file: StudyPath | None = None
     """The performance data: a table with a row a test."""
-    measured: str = "measured"
-    """The column of measured values."""
-    predicted: str = "predicted"
+    measured: str | PositiveInt = "measured"
+    """The column of measured values, by name or by number."""
+    predicted: str | PositiveInt = "predicted"
     """The column of the model's values for the same tests."""
     sheet: str | None = None
     """The sheet, in a workbook."""
+    range: str | None = None
+    """The cells that hold the table, as in `B3:F90`."""
+    variable: str | None = None
+    """The matrix or struct, in a MATLAB, NumPy or HDF5 file."""
+    header: bool | None = None
+    """Whether the table has a row of names. By default that is seen from its cells."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. By default that is seen from the cells."""
     test: str | None = None
     """The column that names each test, to match tests between models. By default the measured values match them."""
     exclude: tuple[PositiveInt, ...] = ()
@@ -111,7 +121,7 @@ class ModelSettings(Section):
     """`bins` gives equal weight to each of ten bins of the measured value, as NIST's FDS validation guide does."""
     group: str | None = None
     """The column that sorts the tests into groups, each with its own bias and scatter."""
-    estimate_group: str | None = None
+    estimate_group: str | int | None = None
     """The group to which the estimate belongs. By default a new one."""
     factor: FactorSettings | None = None
     """The uncertainty factor, in place of `file`."""
@@ -122,20 +132,26 @@ class ModelSettings(Section):
     part: str | None = None
     """The part of the `[code]` for which this model is an alternative."""
 
+    @property
+    def multiplicative(self) -> bool:
+        return self.error == "multiplicative"
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.file is None) == (self.factor is None):
             raise ValueError("give either `file`, with the model's performance data, or a stated `factor`")
-        for key in _RECORD_KEYS:
+        for key in (*READING_KEYS, "experimental_error", "weighting"):
             if self.factor and key in self.model_fields_set:
                 raise ValueError(f"`{key}` describes a `file`, and this model has a stated `factor`")
         if self.estimate_group is not None and self.group is None:
             raise ValueError("`estimate_group` needs `group`, the column that holds the groups")
         if self.group is not None and self.weighting != "equal":
             raise ValueError("`group` and `weighting` cannot be used together")
+        if self.multiplicative and self.experimental_error > 2:
+            raise ValueError("`experimental_error` is relative where the error is multiplicative: 5% is 0.05")
         stated = {f"factor.{key}": value for key, value in self.factor or () if value is not None}
         for key, value in ({"estimate": self.estimate} | stated).items():
-            if self.error == "multiplicative" and value <= 0:
+            if self.multiplicative and value <= 0:
                 raise ValueError(
                     f'`{key}` is {value:g}, and multiplicative error needs values above zero: use `error = "additive"`'
                 )
@@ -151,6 +167,10 @@ class CombinationSettings(Section):
     """Kendall's tau between any two models' errors, for `gaussian` or `frank`. By default it is fitted."""
     correlation: tuple[tuple[float, ...], ...] | None = None
     """For `gaussian`, in place of `tau`: the correlation matrix, in the order of `[[models]]`."""
+
+    @property
+    def mixes(self) -> bool:
+        return self.method in ("average", "stacking")
 
     @model_validator(mode="after")
     def _fits_method(self) -> Self:
@@ -170,6 +190,23 @@ class CodeSettings(Section):
     """Other files that the code uses, so that a change to them is noticed."""
     samples: Annotated[int, Field(ge=256, le=2**20)] = 2**15
     """How often the code is evaluated, rounded down to a power of two."""
+    timeout: Annotated[float, Field(gt=0, le=1e6)] = 600.0
+    """The seconds that all those evaluations may take."""
+
+    _folder: Path = PrivateAttr()
+
+    @property
+    def file(self) -> Path:
+        return self._folder / Path(self.python.rpartition(":")[0]).expanduser()
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
+    @model_validator(mode="after")
+    def _beside_study(self, info: ValidationInfo) -> Self:
+        self._folder = beside_study(Path(), info)
+        return self
 
 
 class IntervalSettings(Section):
@@ -217,6 +254,8 @@ class EvidenceSettings(Section):
 
     @model_validator(mode="after")
     def _within_range(self) -> Self:
+        if self.range[0] >= self.range[1]:
+            raise ValueError("`range` must hold the least value and then the greatest")
         if sum(len(source.intervals) for source in self.sources) > MOST_INTERVALS:
             raise ValueError(f"the sources may hold {MOST_INTERVALS} intervals in all")
         for source in self.sources:
@@ -249,6 +288,14 @@ class AssessmentStudy(StudyBase):
     evidence: EvidenceSettings | None = None
     """Interval estimates, beside the models or alone."""
 
+    @property
+    def parts(self) -> dict[str | None, list[ModelSettings]]:
+        """The models of each part of the code. Without a code, all are under None."""
+        parts: dict[str | None, list[ModelSettings]] = {}
+        for model in self.models:
+            parts.setdefault(model.part, []).append(model)
+        return parts
+
     @model_validator(mode="after")
     def _tables_agree(self) -> Self:
         if not self.models and not self.evidence:
@@ -263,12 +310,15 @@ class AssessmentStudy(StudyBase):
                     raise ValueError(f"the {what} name `{name}` is given {count} times")
         for model in self.models:
             if (model.part is None) != (self.code is None):
-                raise ValueError(
-                    f"model `{model.name}`: with a `[code]` table every model names its `part`, and without one none does"
-                )
+                raise ValueError(f"model `{model.name}`: `part` is needed with a `[code]` table, and only with one")
+            if model.weight != 1 and self.combination.method != "average":
+                raise ValueError(f'model `{model.name}`: `weight` needs `method = "average"` under `[combination]`')
+        for models in self.parts.values():
+            if not self.combination.mixes and len({model.error for model in models}) > 1:
+                raise ValueError("models that are joined in one likelihood must all have the same kind of `error`")
         if self.code and (self.prior or self.combination.correlation):
             raise ValueError(
-                "`prior` and `combination.correlation` cannot be used with `[code]`, whose parts are different quantities"
+                "`prior` and `combination.correlation` cannot be used with `[code]`: its parts are different quantities"
             )
         matrix, size = self.combination.correlation, len(self.models)
         if matrix is not None and [len(row) for row in matrix] != [size] * size:

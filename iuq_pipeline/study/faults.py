@@ -106,7 +106,7 @@ def _suggestion(location: Location, model: type[BaseModel]) -> str:
     if homes and not get_close_matches(wrong, here, cutoff=0.8):
         home = f"under `{'.'.join(homes[0])}`" if homes[0] else "at the top of the file, above the first table"
         if homes[0][:1] == ("data",) and "<name>" in homes[0] and wrong in Conversion.model_fields:
-            return f'It belongs to a channel: {{ y = {{ file = "y.csv", {wrong} = ... }} }} in `files`, or with `column` in `channels`.'
+            return f"It belongs to a channel, as in channels.y = {{ {wrong} = ... }}, or beside `file` in files.y."
         return f"It belongs {home}."
     return offer(wrong, here)
 

@@ -70,6 +70,11 @@ class ErrorLaw:
         """A typical scale, which heavy tails do not sway."""
         return float(np.exp(self.weights @ np.log(self.scales)))
 
+    @property
+    def nodes(self) -> Floats:
+        """Errors between which the law can be interpolated."""
+        return self.centre + self.width * np.sinh(np.linspace(-9, 9, 1201))
+
     def log_density(self, errors: Floats) -> Floats:
         scores = self._scores(errors)
         if np.isinf(self.degrees):
@@ -89,8 +94,7 @@ class ErrorLaw:
         return side * special.ndtri(np.maximum(special.stdtr(self.degrees, scores) @ self.weights, 1e-300))
 
     def quantile(self, levels: ArrayLike) -> Floats:
-        errors = self.centre + self.width * np.sinh(np.linspace(-9, 9, 1201))
-        return np.interp(special.ndtri(levels), self.normal_scores(errors), errors)
+        return np.interp(special.ndtri(levels), self.normal_scores(self.nodes), self.nodes)
 
     def _scores(self, errors: Floats) -> Floats:
         return (errors[..., None] - self.locations) / self.scales

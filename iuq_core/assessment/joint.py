@@ -3,7 +3,7 @@
 `estimates` (M,) are on the scale of the errors, and `errors` (n, M) are those in the tests that the models share.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -101,11 +101,14 @@ def fitted_gaussian(
     return Joint(likelihood.widened(widening, likelihood.centre), widening=widening)
 
 
-def fitted_frank(estimates: Floats, laws: Sequence[ErrorLaw], errors: Floats) -> Joint:
+def fitted_frank(
+    estimates: Floats, laws: Sequence[ErrorLaw], errors: Floats, grouped: Mapping[int, ErrorLaw] | None = None
+) -> Joint:
     """Frank's copula at the mean Kendall's tau of the pairs, widened until it covers the held-out tests.
 
     Frank's dependence fades in the tails, so even near copies narrow its likelihood. Real models' need not fade, and
     the tests decide: the widening is the least with which a new test lies in its 90% interval nine times in ten.
+    `grouped` is as in `held_out_misses`.
     """
     from scipy.stats import kendalltau
 
@@ -115,31 +118,44 @@ def fitted_frank(estimates: Floats, laws: Sequence[ErrorLaw], errors: Floats) ->
     taus = np.nan_to_num([kendalltau(one, other).statistic for one, other in combinations(errors.T, 2)])
     tau = float(np.clip(taus.mean(), -STRONGEST_TAU if size == 2 else 0, STRONGEST_TAU))
     copula = FrankCopula.with_tau(tau, size)
-    misses = np.sort(held_out_misses(errors, copula))
+    misses = np.sort(held_out_misses(errors, copula, grouped))
     widening = max(1.0, float(misses[int(np.ceil(0.9 * (len(misses) + 1) - 1e-9)) - 1]))
     likelihood = through_copula(estimates, laws, copula)
     return Joint(likelihood.widened(widening, float(posterior(likelihood).quantile(0.5))), tau, widening)
 
 
-def held_out_misses(errors: Floats, copula: Copula) -> Floats:
+def held_out_misses(errors: Floats, copula: Copula, grouped: Mapping[int, ErrorLaw] | None = None) -> Floats:
     """How far each test lies from the median that the others give it, where 1 is the edge of the 90% interval.
 
-    Of a long record, an evenly spaced part is used.
+    Each model's law is fitted again without the test, except those from groups of tests, which `grouped` gives by the
+    model's index. Of a long record, an evenly spaced part is used.
     """
-    count = len(errors)
-    location, scale, _ = np.stack([without_each(each, np.ones(count)) for each in errors.T], axis=-1)
-    standard = ErrorLaw.student(0, 1, count - 2)
-    misses = []
-    for test in np.unique(np.linspace(0, count - 1, _MOST_HELD_OUT).astype(int)):
-        centres, scales = errors[test] - location[test], scale[test]
-        middle = np.average(centres, weights=(scales.min() / scales) ** 2)
-        offsets = middle + 0.3 * scales.min() * np.sinh(np.linspace(-6, 6, 241))
-        scores = (centres - offsets[:, None]) / scales
-        logs = standard.log_density(scores).sum(axis=1) + copula.log_density(standard.normal_scores(scores))
-        cumulative = cumulative_trapezoid(special.softmax(logs), offsets, initial=0)
-        lower, median, upper = np.interp(LEVELS * cumulative[-1], cumulative, offsets)
-        misses.append(median / (median - lower) if median > 0 else median / (median - upper))
-    return np.array(misses)
+    count, size = errors.shape
+    tests = np.unique(np.linspace(0, count - 1, _MOST_HELD_OUT).astype(int))
+    laws, (shifts, scales) = [], np.empty((2, size, len(tests)))
+    for model, own in enumerate(errors.T):
+        if grouped and model in grouped:
+            laws.append(grouped[model])
+            shifts[model], scales[model] = own[tests], 1.0
+        else:
+            location, scale, _ = without_each(own, np.ones(count))
+            laws.append(ErrorLaw.student(0, 1, count - 2))
+            shifts[model], scales[model] = (own - location)[tests], scale[tests]
+    centres = shifts - np.array([[law.centre] for law in laws])
+    widths = scales * np.array([[law.width] for law in laws])
+    middle = np.average(centres, axis=0, weights=(widths.min() / widths) ** 2)
+    offsets = middle[:, None] + 0.3 * widths.min(axis=0)[:, None] * np.sinh(np.linspace(-7, 7, 281))
+    logs, scores = np.zeros_like(offsets), []
+    for law, shift, scale in zip(laws, shifts, scales, strict=True):
+        nodes, at = law.nodes, (shift[:, None] - offsets) / scale[:, None]
+        logs += np.interp(at, nodes, law.log_density(nodes))
+        scores.append(np.interp(at, nodes, law.normal_scores(nodes)))
+    density = special.softmax(logs + copula.log_density(np.stack(scores, axis=-1)), axis=1)
+    cumulative = cumulative_trapezoid(density, offsets, initial=0)
+    lower, median, upper = np.transpose(
+        [np.interp(LEVELS * row[-1], row, own) for row, own in zip(cumulative, offsets, strict=True)]
+    )
+    return median / (median - np.where(median > 0, lower, upper))
 
 
 def _too_few(count: int, needed: int, size: int, where: str = "") -> InputError:

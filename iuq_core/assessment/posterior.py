@@ -48,8 +48,8 @@ def posterior(likelihood: Likelihood, multiplicative: bool = False, prior: State
     if prior is None:
         if likelihood.decay < 2 - 1e-9:
             raise InputError(
-                "The `applicability` leaves too little of the record to bound the quantity. State a `[prior]`"
-                + (", or add tests." if likelihood.decay > 0 else ".")
+                "The `applicability` leaves too little of the record to bound the quantity. State a `[prior]`: "
+                "without one it must be above 0, and at least 2/n for a record of n tests or n groups."
             )
         return _integrated(likelihood.log, nodes, multiplicative)
 

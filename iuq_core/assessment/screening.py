@@ -42,14 +42,17 @@ def outliers(errors: Floats) -> Flags:
 def trend(errors: Floats, predicted: Floats, estimate: float) -> float:
     """How far a straight line in the model's value moves the mean error at the estimate, in standard deviations.
 
-    Zero where the slope could be chance. `predicted` and `estimate` are on the scale of the errors.
+    `predicted` and `estimate` are on the scale of the errors. The result is zero where the slope could be chance. Noise
+    in the model alone makes the error rise with its value, so the slope must show against the measured values too.
     """
-    if np.ptp(predicted) == 0:
+    measured = predicted - errors
+    if not (np.ptp(predicted) and np.ptp(measured)):
         return 0.0
-    correlation = np.corrcoef(predicted, errors)[0, 1]
-    if special.betainc((len(errors) - 2) / 2, 0.5, max(1 - correlation**2, 0)) > SIGNIFICANCE:
+    correlations = np.corrcoef([errors, predicted, measured])[0, 1:]
+    weaker = np.abs(correlations).min() * (correlations.prod() > 0)
+    if special.betainc((len(errors) - 2) / 2, 0.5, max(1 - weaker**2, 0)) > SIGNIFICANCE:
         return 0.0
-    return float(correlation * (estimate - predicted.mean()) / predicted.std())
+    return float(correlations[0] * (estimate - predicted.mean()) / predicted.std())
 
 
 def independent_tests(errors: Floats) -> float:

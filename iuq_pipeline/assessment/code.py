@@ -41,7 +41,7 @@ def run_code(code: CodeSettings, parts: list[str], draws: Floats) -> Floats:
                 )
         except subprocess.TimeoutExpired:
             raise InputError(
-                f"The code {code.python} was ended after {code.timeout:g} s. Lower its `samples` or raise its `timeout`."
+                f"The code {code.python} was ended after {code.timeout:g} s. Lower `samples` or raise `timeout`."
             ) from None
         if not outputs_file.exists():
             last = log_file.read_bytes()[-2000:].decode(errors="replace").strip().rpartition("\n")[2]

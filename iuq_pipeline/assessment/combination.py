@@ -10,7 +10,7 @@ from iuq_core.arrays import Floats, Integers
 from iuq_core.assessment import joint, screening
 from iuq_core.assessment.copulas import FrankCopula, GaussianCopula
 from iuq_core.assessment.distribution import Distribution, Stated, mixture
-from iuq_core.assessment.error_law import to_error_scale
+from iuq_core.assessment.error_law import ErrorLaw, to_error_scale
 from iuq_core.assessment.homogeneous import FEWEST_TESTS
 from iuq_core.assessment.posterior import Likelihood, posterior
 from iuq_core.assessment.weights import averaging_weights, stacking_weights
@@ -153,7 +153,7 @@ def _with_stated_dependence(
         explanation = f"The models are joined by {name} copula with {how}."
     faults = []
     if errors is not None and np.ptp(errors, axis=0).all():
-        inside = joint.held_out_misses(errors, copula) <= 1
+        inside = joint.held_out_misses(errors, copula, _grouped(rivals)) <= 1
         if not screening.covers(inside.mean(), len(inside)):
             faults.append(f"With the stated dependence, 90% intervals hold only {inside.mean():.0%} of held-out tests.")
     return joint.Joint(likelihood, settings.tau), explanation, faults
@@ -166,7 +166,7 @@ def _with_fitted_dependence(
         raise InputError(f"Their dependence cannot be fitted, because {_why_unshared(rivals)}. State `tau`.")
     basis = f"fitted to {len(rows):,} shared tests"
     if method == "frank":
-        found = joint.fitted_frank(_estimates(rivals), [each.error.law for each in rivals], errors)
+        found = joint.fitted_frank(_estimates(rivals), [each.error.law for each in rivals], errors, _grouped(rivals))
         wider = f" Held-out tests call for an answer {found.widening:.2f} times as wide." if found.widening > 1 else ""
         return found, f"The models are joined by Frank's copula, with a tau of {found.tau:.2f} {basis}.{wider}"
     labels = member = None
@@ -176,6 +176,10 @@ def _with_fitted_dependence(
     experimental = min(each.settings.experimental_error for each in rivals)
     found = joint.fitted_gaussian(_estimates(rivals), errors, experimental, labels, member)
     return found, f"The models are joined by a Gaussian copula, with correlations {basis}."
+
+
+def _grouped(rivals: Sequence[Rival]) -> dict[int, ErrorLaw]:
+    return {at: each.error.law for at, each in enumerate(rivals) if each.settings.group is not None}
 
 
 def _estimates(rivals: Sequence[Rival]) -> Floats:

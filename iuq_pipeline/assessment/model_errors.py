@@ -10,7 +10,7 @@ from iuq_core.arrays import Floats, Integers
 from iuq_core.assessment import screening
 from iuq_core.assessment.error_law import LEVELS, ErrorFit, ErrorLaw, from_error_scale, to_error_scale
 from iuq_core.assessment.groups import fit_groups
-from iuq_core.assessment.homogeneous import NistStatistics, bin_weights, fit_homogeneous, nist_statistics
+from iuq_core.assessment.homogeneous import FEWEST_TESTS, NistStatistics, bin_weights, fit_homogeneous, nist_statistics
 from iuq_core.check import Check
 from iuq_core.errors import InputError
 from iuq_pipeline.assessment.graph import RECORD_CHECKS
@@ -19,7 +19,7 @@ from iuq_pipeline.assessment.verdicts import concerning, verdict
 from iuq_pipeline.readers.names import fold
 from iuq_pipeline.step import Context, Record
 from iuq_pipeline.study.assessment import AssessmentStudy, FactorSettings, ModelSettings
-from iuq_pipeline.wording import offer
+from iuq_pipeline.wording import counted, offer
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,10 @@ _ADVICE_AND_PASS = (
         "or try the other kind of `error`.",
         "Held-out tests fall inside their 90% intervals as often as they should.",
     ),
-    ("Check the values. If they are wrong, list them under `exclude`.", "No test stands apart from the others."),
+    (
+        "Check the values. If they are wrong, list them under `exclude`.",
+        "No test, or group of tests, stands apart from the others.",
+    ),
     (
         "The record may not hold there. Add tests nearer the estimate, or lower `applicability`.",
         "No model is taken as fully applicable outside the range of its tests.",
@@ -132,9 +135,9 @@ _ADVICE_AND_PASS = (
         "No trend in the errors moves the answer.",
     ),
     (
-        "If they are points along a curve, or series of like tests, the answer is too narrow: name the column that "
-        "tells them apart as `group`.",
-        "No record is a few smooth runs of rows that pass for many tests.",
+        "If they are points along a curve, or series of like tests, the answer may be too narrow. Give each curve or "
+        "series a name of its own in a `group` column.",
+        "Neighbouring rows do not err so alike as to leave too few independent tests.",
     ),
 )
 
@@ -161,11 +164,37 @@ def _faults(model: ModelSettings, tests: Tests, fit: ErrorFit) -> Iterator[tuple
     size = np.abs(tests.measured)
     if (tiny := (size > 0) & (size < 1e-9 * np.minimum(np.median(size), np.abs(tests.predicted)))).any():
         yield "typical tests", f"in {tests.where(tiny)} the measured value looks like a placeholder for zero"
-    if tests.groups:
+    cases, errors, predicted = _alike_cases(model, tests, predicted)
+    if len(errors) < FEWEST_TESTS or not np.ptp(errors):
         return
-    if (apart := screening.outliers(tests.errors)).any():
-        yield "typical tests", f"its error in {tests.where(apart)} is far from its others"
-    if abs(shift := screening.trend(tests.errors, predicted, estimate)) > 0.5:
+    if (apart := screening.outliers(errors)).any():
+        yield (
+            "typical tests",
+            f"its error in {tests.where(np.isin(cases, np.flatnonzero(apart)))} is far from its others",
+        )
+    if abs(shift := screening.trend(errors, predicted, estimate)) > 0.5:
         yield "steady error", f"its error drifts with its value, by {shift:+.1f} standard deviations at the estimate"
-    if (worth := screening.independent_tests(tests.errors)) < min(10, len(tests) / 2):
-        yield "independent tests", f"neighbouring rows err alike, so its {len(tests):,} tests are worth {worth:.0f}"
+    if (worth := screening.independent_tests(errors)) < min(10, len(errors) / 2):
+        yield (
+            "independent tests",
+            f"neighbouring rows err alike, so its record is worth about {counted(round(worth), 'test')}",
+        )
+
+
+def _alike_cases(model: ModelSettings, tests: Tests, predicted: Floats) -> tuple[Integers, Floats, Floats]:
+    """The cases that the estimate is taken to resemble: the tests, those of its own group, or the groups' means.
+
+    Gives each test's case (-1 for none), and the cases' errors and predicted values in the order of the file.
+    """
+    cases = np.arange(len(tests))
+    if tests.groups:
+        labels, member = numbered_groups(model, list(tests.groups))
+        in_file_order = np.argsort(np.argsort(np.unique(labels, return_index=True)[1]))
+        cases = (
+            in_file_order[labels] if member is None else np.where(labels == member, np.cumsum(labels == member) - 1, -1)
+        )
+    used = cases >= 0
+    errors, predicted = (
+        np.bincount(cases[used], each[used]) / np.bincount(cases[used]) for each in (tests.errors, predicted)
+    )
+    return cases, errors, predicted

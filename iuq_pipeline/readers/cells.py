@@ -25,6 +25,7 @@ _SPELLINGS: dict[Mark, str] = {
 _EITHER = re.compile("|".join(_SPELLINGS.values()))
 _TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _PLAIN_POINT = re.compile(r"-?[0-9]+\.[0-9]+([eE][+-]?[0-9]+)?")
+_QUANTITY = re.compile(r"[<>~ +-]*[0-9][0-9.,]* ?[^\d\s:]{0,6}")
 _TYPOGRAPHY = str.maketrans(
     {"\u2212": "-", "\u2013": "-", "D": "e", "d": "e"} | {chr(0xFEE0 + ord(each)): each for each in "0123456789+-.,"}
 )
@@ -69,10 +70,13 @@ class Cells:
         return filled if self.typed is None else filled | _flags(self.typed.is_valid())
 
     def has_number(self) -> bool:
+        """Whether any cell is a number, or is meant as one, as `5 mm` and `<0.1` are."""
         if self.stored is not None and not np.isnan(self.stored).all():
             return True
         return self.typed is not None and any(
-            is_number(cell) for cells in (self.typed[:5], self.typed[5:]) for cell in cells.drop_null().to_pylist()
+            is_number(cell) or _QUANTITY.fullmatch(cell)
+            for cells in (self.typed[:5], self.typed[5:])
+            for cell in cells.drop_null().to_pylist()
         )
 
     def as_text(self) -> pa.Array:

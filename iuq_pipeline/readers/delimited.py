@@ -23,6 +23,7 @@ SEPARATORS = "\t;|,"
 """Of two that fit equally well, the earlier is taken. Blanks come last."""
 
 ROWS_AT_ONCE = 500
+HEADER_LINES = 200
 
 
 def read_delimited(path: Path) -> Grid:
@@ -39,6 +40,8 @@ def read_delimited(path: Path) -> Grid:
         separator = _separator(text)
     if separator == " ":
         text = _without_comments(re.sub("\u00a0(?![0-9]{3})", " ", text.replace("\t", " ")))
+        text = _with_whole_names(text)
+    text = _with_corner(text, separator)
     if separator != " ":
         CELLS.enforce(text.count(separator), str(path))
     quoted = text.find("\n", text.rfind('"')) + 1 or len(text) if '"' in text else 0
@@ -103,6 +106,29 @@ def _fit(lines: list[str], separator: str) -> int:
     """How many characters a separator puts into numbers, in the lines that it splits."""
     rows: list[list[str]] = [next(_reader([line.strip(" ")], separator), []) for line in lines if separator in line]
     return sum(len(cell.strip()) for row in rows if len(row) > 1 for cell in row[:50] if is_number(cell.strip()))
+
+
+def _with_whole_names(text: str) -> str:
+    """In a blank-separated file, quote names such as `Time (s)`, where that gives each column of numbers one name."""
+    lines = text.split("\n", HEADER_LINES)
+    first = next(
+        (n for n, line in enumerate(lines[:HEADER_LINES]) if line.split() and all(map(is_number, line.split()))), 0
+    )
+    width = len(lines[first].split()) if first else 0
+    for number, line in enumerate(lines[:first]):
+        if len(line.split()) > width > 1 and '"' not in line:
+            ways = re.split(" {2,}", line.strip()), re.findall(r"\S+(?: +[(\[][^()\[\]]*[)\]])?", line)
+            lines[number] = next(('"' + '" "'.join(names) + '"' for names in ways if len(names) == width), line)
+    return "\n".join(lines)
+
+
+def _with_corner(text: str, separator: str) -> str:
+    """Give a table from R the empty name that it lacks above its quoted row names."""
+    lines = text[:100_000].split("\n", 2)[:2]
+    if len(lines) < 2 or not lines[0].startswith('"') or not lines[1].startswith('"1"'):
+        return text
+    names, row = (next(_reader([line.strip(" ")], separator)) for line in lines)
+    return f'""{separator}{text}' if len(names) == len(row) - 1 else text
 
 
 def _without_comments(text: str) -> str:

@@ -160,6 +160,12 @@ def _refuse_shifted_rows(table: Table, aligned: bool) -> None:
             f"{table.where(row)} has more cells than the header has names. Name every column; "
             "with decimal commas, separate the columns by semicolons."
         )
+    unnamed = any(not column.name and column.cells.filled().any() for column in table.columns[1:])
+    if table.has_header and table.line_word == "line" and unnamed and not last.cells.filled().any():
+        raise InputError(
+            f"{table.source}: a column of values has no name and `{last.name}` has no values, so the names may be "
+            "shifted. Put exactly one separator between two names."
+        )
     if not aligned and not last.cells.filled().all():
         row = int(last.cells.filled().argmin())
         raise InputError(

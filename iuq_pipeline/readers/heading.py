@@ -1,6 +1,6 @@
 """Which of a sheet's first rows are a title, names, groups and units, and where the data begin."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -34,6 +34,10 @@ def find_heading(rows: list[list[str]], header: bool | None) -> Heading:
     numeric = number.any(axis=0) & (number[last].sum(axis=0) >= text[last].sum(axis=0))
     numeric = np.asarray(numeric if numeric.any() else number.any(axis=0))
     first = _first_clean_row(filled, number, text, numeric, last)
+    if header is not False and (below := _names_below(rows, first, filled, text, numeric)):
+        # What looked like data is a title or a row of groups that holds only numbers.
+        rest = find_heading(rows[below:], header)
+        return Heading(*(None if row is None else row + below for row in astuple(rest)))  # type: ignore[arg-type]
 
     needed = numeric & filled[first]
     needed[np.argmax(filled[first])] &= needed.sum() == 1  # The corner above the first column may be empty.
@@ -74,6 +78,16 @@ def _first_clean_row(filled: Flags, number: Flags, text: Flags, numeric: Flags, 
         if candidates.any():
             return int(candidates.argmax())
     return int(last[-1])
+
+
+def _names_below(rows: list[list[str]], first: int, filled: Flags, text: Flags, numeric: Flags) -> int:
+    """The row of names just under the first row of numbers, where there is none above it, or else zero."""
+    wordy = text[:, numeric].all(axis=1) & (filled.sum(axis=1) > 1)
+    for row in range(first + 1, min(first + 3, len(rows) - 1)):
+        sparser = filled[first:row].sum(axis=1).max() < filled[row].sum()
+        if wordy[row] and not wordy[:first].any() and (sparser or any(map(may_be_time, rows[row]))):
+            return row
+    return 0
 
 
 def _can_name(row: list[str]) -> bool:

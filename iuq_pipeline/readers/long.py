@@ -66,7 +66,7 @@ def _specimens_in(
     if len(naming) == 1:
         labels, owners = table.labels(naming[0] + 1)
         excluded, summaries = Roll(data.exclude), statistics_among(labels)
-        chosen &= ~np.array([bool(excluded.find(label)) or label in summaries for label in labels])[owners]
+        chosen &= ~np.array([bool(excluded.find(label)) or label in summaries for label in labels], bool)[owners]
         yield from (Specimen((label,)) for label in labels if excluded.find(label))
         if summaries:
             table.notes.append(f"{table.source}: the rows of {listed(sorted(summaries))} are left out, as summaries.")
@@ -168,7 +168,7 @@ def _chosen(table: Table, where: Mapping[str, Sequence[str]]) -> Flags:
             if not roll.find(value):
                 raise InputError(f"{table.source}: no row has `{value}` in `{key}`. {offer(value, labels)}")
         wanted = Roll(values)
-        chosen &= np.array([bool(wanted.find(label)) for label in labels])[own]
+        chosen &= np.array([bool(wanted.find(label)) for label in labels], bool)[own]
     return chosen
 
 
@@ -191,7 +191,7 @@ def _labels(table: Table, index: int, measured: Flags, times: Floats) -> tuple[l
     """A column of names. One that is written only on its specimen's first row, as in a merged cell, is carried down."""
     labels, own = table.labels(index + 1)
     SPECIMENS.enforce(len(labels), f"{table.source}, column `{table.names[index]}`")
-    blank = own == 0 if labels[0] == "" else np.zeros(len(own), bool)
+    blank = own == 0 if labels[:1] == [""] else np.zeros(len(own), bool)
     if (blank & measured).any():
         if blank[0] or np.bincount(own[~blank]).max() > 1:
             raise InputError(f"{table.where(int((blank & measured).argmax()), index + 1)}: the specimen is not named.")

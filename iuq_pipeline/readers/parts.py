@@ -63,7 +63,7 @@ def parts_of(
 
 def _with_times(table: Table, step: float) -> Table:
     """Add a last column of even times from zero. An empty row within the table is a gap, and takes its turn."""
-    rows = table.lines - table.lines[0]
+    rows = table.lines - table.lines[:1]
     times = Cells(stored=step * (rows // max(np.gcd.reduce(rows), 1)))
     return replace(table, columns=[*table.columns, Column(times, "time_step" if table.has_header else "")])
 

@@ -44,6 +44,8 @@ def tables_from(
     node: Any, source: str, time: ColumnKey | None, channels: Sequence[ColumnKey], transpose: bool | None
 ) -> dict[str, Table]:
     """A table for each specimen that a variable holds, by name. A variable that is one table comes under ``."""
+    if isinstance(node, list | Mapping) and not node:
+        raise InputError(f"{source} is empty.")
     if isinstance(node, list):
         node = {str(position): entry for position, entry in enumerate(node, 1)}
     elif not isinstance(node, Mapping):
@@ -152,6 +154,8 @@ def _array(value: Any) -> Any:
     if value is None or (isinstance(value, list) and not all(np.isscalar(each) for each in value)):
         return None
     array = np.squeeze(value) if isinstance(value, np.ndarray | list) or np.isscalar(value) else None
+    if array is not None and not array.size:
+        return np.empty(0)
     if array is not None and array.dtype.kind == "O" and all(isinstance(each, bytes | str) for each in array.flat):
         return np.array([each.decode(errors="replace") if isinstance(each, bytes) else each for each in array.flat])
     return array if array is not None and array.dtype.kind in "biufSU" else None

@@ -31,7 +31,8 @@ def require_file(path: Path, limit: Limit = FILE_BYTES) -> None:
 def read_text(path: Path, limit: Limit = FILE_BYTES) -> str:
     """A text file's content, without a byte-order mark and with \\n ending each line."""
     require_file(path, limit)
-    text = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup or ""
+    content = path.read_bytes()
+    text = (content and UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup) or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

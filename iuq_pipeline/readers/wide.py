@@ -34,6 +34,9 @@ def read_wide(data: DataSettings, notes: list[str]) -> list[Specimen]:
             if part.table is None:
                 found.append(Specimen(part.names))
                 continue
+            if not len(part.table) and not part.alone:
+                notes.append(f"{part.table.source}: left out, as it is empty.")
+                continue
             table = upright(part.table, reading.get("transpose"))
             notes += table.notes
             specimens = _specimens_in(part, table, channel, data, notes)

@@ -84,6 +84,10 @@ LAYOUTS = {
     "nested.mat": (WIDE + "\nvariable = 'lab.v'", lambda path: savemat(path, {"lab": {"v": MATRIX, "n": 2}, "x": Y})),
     "struct array.mat": (FIELDS, lambda path: savemat(path, {"s": STRUCTS}, do_compression=True)),
     "cells of matrices.mat": (WIDE, lambda path: savemat(path, {"c": cells([MATRIX[:, :2], MATRIX[:, ::2]])})),
+    "numbered.mat": (
+        "file = '{}'\ntime = 1\nchannels = {{ y = 2 }}",
+        lambda path: savemat(path, {"c": cells([MATRIX[:, :2], MATRIX[:, ::2]])}),
+    ),
     "D1.mat": (FIELDS + "\nvariable = 'D1_data'\ntime = 't'", lambda path: savemat(path, {"D1_data": cells(RECORDS)})),
     "D1 as wide.mat": (WIDE, lambda path: savemat(path, {"D1_data": cells(RECORDS)})),
     "D1 in 7.3.mat": (FIELDS, lambda path: matlab_73(path, "D1_data", RECORDS)),
@@ -113,6 +117,12 @@ def test_records_may_differ_in_length_and_hold_their_conditions(study_with, fold
         assert experiment.conditions.tolist() == [[4], [5]]
 
 
+@pytest.mark.parametrize("keys", [WIDE, FIELDS])
+def test_the_empty_record_of_a_failed_test_is_left_out(read, folder, keys):
+    savemat(folder / "a.mat", {"c": cells([*RECORDS, {"t": np.empty((0, 0)), "y": np.empty((0, 0))}])})
+    assert read(keys.format("a.mat")) == CURVES
+
+
 def linked(path):
     hdf5(path.with_name("other.h5"), {"m": MATRIX})
     hdf5(path, {"m": h5py.ExternalLink("other.h5", "m")})
@@ -129,6 +139,7 @@ FAULTS = {
     "two.mat": (WIDE, lambda path: savemat(path, {"p": MATRIX, "q": Y}), "`variable`"),
     "wrong.mat": (WIDE + "\nvariable = 'D1_date'", lambda path: savemat(path, {"D1_data": Y}), "mean `D1_data`"),
     "uneven.mat": (FIELDS, lambda path: savemat(path, {"c": cells([{"t": T, "y": T[:2]}] * 2)}), "vector of 3 values"),
+    "empty.mat": (WIDE, lambda path: savemat(path, {"c": cells([])}), "is empty"),
     "two.xlsx": (WIDE, lambda path: workbook(path, A=Y.tolist(), B=Y.tolist()), "Choose one with `sheet`"),
     "error.xlsx": (WIDE, lambda path: workbook(path, A=[["t", "a"], [0, 1], [1, "#REF!"]]), "row 3.*'#REF!'"),
     "linked.h5": (WIDE, linked, "kept in another file"),

@@ -1,6 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from iuq_core.errors import InputError
+from iuq_pipeline.study.data import Conversion, DataSettings
 from iuq_pipeline.study.load import load_study
 
 STUDY = """\
@@ -121,3 +125,10 @@ def test_a_fault_names_its_key_or_line(load, right, wrong, message):
 def test_a_missing_study_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"study\.toml does not exist"):
         load_study(tmp_path / "study.toml")
+
+
+def test_the_manual_shows_valid_tables_and_every_key(load):
+    manual = (Path(__file__).parents[3] / "docs/data.md").read_text()
+    examples = re.findall(r"```toml\n(.*?)```", manual, re.S)
+    assert len(load(STUDY[: STUDY.index("[[data]]")] + "".join(examples)).data) == len(examples) > 0
+    assert [key for key in DataSettings.model_fields | Conversion.model_fields if f"`{key}`" not in manual] == []

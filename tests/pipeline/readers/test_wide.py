@@ -113,6 +113,7 @@ def test_an_excluded_column_need_not_be_clean(read):
     [
         (KEYS, {"y2.csv": CLEAN}, "y.csv does not exist. Did you mean `y2.csv`"),
         (KEYS, {"y.csv": "time,a,a,b\n0,1,2,3\n"}, "2 columns named `a`"),
+        (KEYS, {"y.csv": "time,a,b\n0,1,2 mm\n1,2,3 mm\n"}, "'2 mm' is not a number"),
         (KEYS, {"y.csv": "time\n0\n1\n"}, "no measurements beside the times"),
         (KEYS, {"y.csv": "time,y,z\n0,1,2\n"}, "a column `y` among others"),
         (KEYS, {"y.csv": "Subject,time,c\n1,0,1\n2,0,2\n"}, "has a column `Subject`"),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,6 +62,8 @@ class Snapshot:
 
 def _sha256_of_input(path: Path) -> str:
     try:
+        if not stat.S_ISREG(path.stat().st_mode):  # a pipe or a device would be read for ever
+            raise InputError(f"{path} is not a file. Check its path in the study file.")
         return sha256_of(path)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check its path in the study file.") from None

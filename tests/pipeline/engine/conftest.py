@@ -11,7 +11,7 @@ from iuq_pipeline import materialization
 from iuq_pipeline.assets.instance import open_instance
 from iuq_pipeline.cli import main
 
-OUTSIDE_SETTINGS = ("DAGSTER_HOME", "MLFLOW_TRACKING_URI", "IUQ_MLFLOW_URL", "IUQ_STUDIES")
+from .servers import OUTSIDE_SETTINGS
 
 
 @pytest.fixture(scope="session")

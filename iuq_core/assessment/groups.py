@@ -75,7 +75,8 @@ def fit_groups(errors: Floats, labels: Integers, experimental: float = 0.0, memb
     if len(counts) < 2 or len(errors) - len(counts) < 2:
         raise InputError(
             f"Too few groups, or too few tests in them: {len(errors)} tests in {len(counts)}. "
-            "A population needs 2 groups, and 2 more tests than groups. Is `group` the right column?"
+            "A population needs 2 groups, and 2 more tests than groups to tell their scatter from their biases. "
+            "Tests that each stand alone need no `group`."
         )
     means = np.bincount(labels, errors) / counts
     squares = np.bincount(labels, (errors - means[labels]) ** 2)
@@ -90,7 +91,9 @@ def fit_groups(errors: Floats, labels: Integers, experimental: float = 0.0, memb
         sigmas, weights = population.new_group(log_posterior - population.log_likelihood(group))
         law = ErrorLaw.merged(weights, population.mu, np.hypot(population.tau, sigmas), len(groups) - 2)
         tests = labels == index
-        log_density[tests], level[tests] = law.log_density(errors[tests]), law.cdf(errors[tests])
+        nodes = np.unique(errors[tests]) if group.count < len(law.nodes) else law.nodes
+        log_density[tests] = np.interp(errors[tests], nodes, law.log_density(nodes))
+        level[tests] = np.interp(errors[tests], nodes, law.cdf(nodes))
 
     if member is None:
         sigmas, weights = population.new_group(log_posterior)

@@ -23,18 +23,24 @@ def placeholders(measured: Floats, predicted: Floats, multiplicative: bool) -> F
     errors = scaled[1] - scaled[0]
     usual = errors[np.argsort(np.abs(errors))[(len(errors) - 1) // 4]]
     distance = np.abs(errors - usual)
-    suspect = (np.isin(pairs, _CODES_FOR_NONE) | (np.abs(pairs) >= 1e20)).any(axis=0) | (errors == 0)
-    found = distance > (_ABSURD_RATIO if multiplicative else 1e100)
+    coded = (np.isin(pairs, _CODES_FOR_NONE) | (np.abs(pairs) >= 1e20)).any(axis=0)
+    suspect = coded | (errors == 0) if multiplicative else coded
+    found = distance > (max(_ABSURD_RATIO, 15 * np.quantile(distance, 0.25)) if multiplicative else 1e100)
     if (~suspect).sum() > 1:
         others = scaled[:, ~suspect]
         gap = np.maximum(others.min() - scaled[0], scaled[0] - others.max())
         apart = gap > (_ABSURD_RATIO if multiplicative else 3 * np.ptp(others))
-        found |= suspect & np.where(errors == 0, apart & (measured != 0), distance > 5 * distance[~suspect].max())
+        found |= np.where(errors == 0, suspect & apart, coded & (distance > 5 * distance[~suspect].max()))
     return found
 
 
 def outliers(errors: Floats) -> Flags:
-    """The tests that the others make less likely than chance allows among so many."""
+    """The tests that the others make less likely than chance allows among so many.
+
+    Among fewer than five there are none, since two or three rounded values may well be equal.
+    """
+    if len(errors) < 5:
+        return np.zeros(len(errors), bool)
     location, scale, degrees = without_each(errors, np.ones(len(errors)))
     return 2 * special.stdtr(degrees, -np.abs(errors - location) / scale) < SIGNIFICANCE / len(errors)
 

@@ -65,7 +65,9 @@ def _spread(points: dict[str, float] | None, digits: int = 4) -> str:
 
 
 def _chance(probability: float) -> str:
-    return f"below {percent(_RAREST)}" if probability < _RAREST else percent(min(probability, 1 - _RAREST))
+    if probability > 0.999:
+        return "above 99.9%"
+    return f"below {percent(_RAREST)}" if probability < _RAREST else percent(probability)
 
 
 def _headline(study: AssessmentStudy, summary: dict[str, Any], models: Assessed | None) -> tuple[str, ...]:
@@ -87,6 +89,8 @@ def _headline(study: AssessmentStudy, summary: dict[str, Any], models: Assessed 
             tests = summary["models"][model.name]["tests"]
             basis = f"its record in {tests:,} tests" if tests else "the stated factor"
             lines.append(f"From the estimate of {model.estimate:.12g}{unit} by `{model.name}`, and {basis}.")
+        notes = summary["notes"]
+        lines += notes if len(notes) <= 2 else [notes[0], f"The report has {len(notes) - 1} more notes on the data."]
     if evidence := summary.get("evidence"):
         _, lower, upper = _texts(evidence)
         lines.append(

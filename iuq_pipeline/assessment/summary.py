@@ -48,6 +48,7 @@ def _of_models(study: AssessmentStudy, assessed: Assessed) -> dict[str, Any]:
         "thresholds": [
             {"value": value, "probability": float(1 - answer.distribution.cdf(value))} for value in study.thresholds
         ],
+        "notes": assessed.performance_data.notes,
         "models": {
             model.name: {
                 "estimate": model.estimate,

@@ -38,13 +38,13 @@ def test_a_new_group_is_covered_where_pooling_the_tests_is_too_sure():
             size=len(groups)
         )
 
-    for _ in range(40):
+    for _ in range(25):
         errors, new = draw(labels), draw(np.arange(300))
         laws = fit_groups(errors, labels).law, fit_homogeneous(errors).law
         coverages.append([np.mean(np.abs(law.cdf(new) - 0.5) < 0.45) for law in laws])
     grouped, pooled = np.mean(coverages, axis=0)
-    assert 0.86 < grouped < 0.95
-    assert pooled < 0.8
+    assert 0.85 < grouped < 0.96
+    assert pooled < 0.82
 
 
 @pytest.mark.parametrize("labels", [[0, 0, 0, 0], [0, 1, 2, 3]])

@@ -133,7 +133,8 @@ def test_honest_values_are_no_placeholders():
     decades = 10.0 ** np.arange(-14, 30, 2)
     assert not screening.placeholders(decades, decades * np.resize([0.3, 2, 1, 8], len(decades)), True).any()
     assert not screening.placeholders(np.append(2 * MEASURED, 999), np.append(2 * PREDICTED, 1020), False).any()
-    assert not screening.placeholders(np.append(MEASURED, 0), np.append(PREDICTED, 0), False).any()
+    assert not screening.placeholders(np.append(MEASURED, 5e3), np.append(PREDICTED, 5e3), False).any()
+    assert not screening.placeholders(np.ones(7), 10.0 ** np.array([-6, -4, -2, 0.5, 2, 4, 6]), True).any()
 
 
 def test_screening_passes_sound_records_and_fails_unsound_ones():

@@ -85,27 +85,36 @@ class DaskPool:
                 threads_per_worker=worker_count(self._problem.settings),
                 processes=False,
                 host="127.0.0.1",
-                protocol="inproc://",
+                protocol="tls://",
+                security=True,
+                worker_dashboard_address="127.0.0.1:0",
                 memory_limit=0,
                 dashboard_address=None,
                 scheduler_kwargs=_NO_DASHBOARD,
             )
         name = _QUEUES.get(settings.queue, f"{settings.queue.upper()}Cluster")
-        # Workers reach this scheduler over the network, and whoever else could would run code: hence one-off TLS keys.
-        options: dict[str, Any] = {"security": True, "shared_temp_directory": str(self._problem.settings.folder)}
+        # Whoever reaches a scheduler can run code, hence one-off TLS keys. Workers find theirs in the user's home.
+        options: dict[str, Any] = {"security": True, "shared_temp_directory": "~"}
         options |= settings.options
         options["security"] = options["security"] or None
         options["scheduler_options"] = _NO_DASHBOARD | options.get("scheduler_options", {})
         cluster = getattr(import_extra("dask_jobqueue", "dask"), name)(**options)
         try:
-            cluster.scale(jobs=settings.jobs)
-            cluster.sync(cluster._correct_state)  # so that a refused job is reported now, and not waited for
+            cluster.sync(_submit_jobs, cluster, settings.jobs)
             cluster.adapt(minimum_jobs=settings.jobs, maximum_jobs=settings.jobs)  # replaces jobs that end
         except BaseException:
             with contextlib.suppress(Exception):
                 cluster.close()
             raise
         return cluster
+
+
+async def _submit_jobs(cluster: Any, jobs: int) -> None:
+    """Raises the batch system's refusal, which would otherwise be logged and waited out."""
+    cluster.scale(jobs=jobs)
+    await cluster
+    for job in list(cluster.workers.values()):
+        await job
 
 
 _crews: dict[str, Crew] = {}

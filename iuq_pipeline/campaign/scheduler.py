@@ -109,7 +109,7 @@ class Scheduler:
             if len(call.positions) > 1:
                 return self._isolate(call)
             outcome = [Run(outcome.status, outcome.error)]
-        spoiled = takes_batches(self._settings) and all(run.status == "failed" for run in outcome)
+        spoiled = takes_batches(self._settings) and all(run.status != "ok" for run in outcome)
         if spoiled and len(outcome) > 1:
             return self._isolate(call)
         entries = []

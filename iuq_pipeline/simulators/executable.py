@@ -1,13 +1,10 @@
 """A simulator that is a program, started in a fresh working folder for each run or batch."""
 
-import contextlib
-import ctypes
 import dataclasses
 import errno
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -21,7 +18,6 @@ from iuq_pipeline.simulators.sources import output_patterns
 
 _STANDARD_ERROR = "<standard error>"
 _LEAST_FREE_BYTES = 2**16
-_PR_SET_CHILD_SUBREAPER = 36
 
 
 class Executable:
@@ -31,8 +27,6 @@ class Executable:
         self.problem, self.settings = problem, problem.settings
         self.inputs = RunInputs(problem)
         problem.require_channels(list(self.settings.outputs), "the simulator's `outputs` does not say where it is")
-        if sys.platform == "linux":  # what a run detaches stays among this worker's descendants, and ends with it
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     def run(self, rows: Floats) -> list[Run]:
         return self._call(rows) if self.settings.batch else one_by_one(lambda row: self._call(row[None])[0], rows)
@@ -60,7 +54,7 @@ class Executable:
         given = folder / self.settings.stdin if self.settings.stdin else Path(os.devnull)
         with given.open("rb") as stdin, output.open("wb") as stdout, errors.open("wb") as stderr:
             try:
-                code = subprocess.call(command, cwd=folder, stdin=stdin, stdout=stdout, stderr=stderr)
+                return subprocess.call(command, cwd=folder, stdin=stdin, stdout=stdout, stderr=stderr)
             except OSError as error:
                 cures = {
                     errno.ENOENT: "Give its path from the study file, or put it on the PATH. Check a script's #! line.",
@@ -72,10 +66,6 @@ class Executable:
                 raise InputError(
                     f"The simulator's `command` {command[0]} cannot be started: {error.strerror}. {cures[error.errno]}"
                 ) from None
-        with contextlib.suppress(ChildProcessError):
-            while sys.platform == "linux" and os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-        return code
 
     def _kept(self, paths: dict[str, Path]) -> dict[str, bytes | None]:
         """The files that `outputs` names, and of the others the smallest, as far as `keep_megabytes` goes."""

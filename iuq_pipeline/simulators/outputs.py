@@ -60,7 +60,9 @@ class OutputReader:
             values, times = self._row(sheet, output, position) if shared else sheet.numbers(), []
         if output.time_file is not None:
             clock, _ = self._sheet(output.time_file, OutputSettings(), run)
-            times = [self._once(output.time_file, (clock.name, output.time), lambda: _times(clock, output.time))]
+            times = [
+                self._once(output.time_file, ("times", id(clock), output.time), lambda: _times(clock, output.time))
+            ]
             if self._together and "{{" not in output.time_file:  # the times of all, of which this run may end early
                 times = [times[0][: len(values)]]
         if not len(values):
@@ -91,7 +93,9 @@ class OutputReader:
                 raise Absent(f"{sheet.name} has no column `{column}`")
             return sheet.columns([column, *times], None)[0]
         keys, label = [output.column, *times], self._label(sheet, output) if shared else None
-        columns, labels = self._once(output.file, (id(sheet), *keys, label), lambda: sheet.columns(keys, label))
+        columns, labels = self._once(
+            output.file, ("columns", id(sheet), *keys, label), lambda: sheet.columns(keys, label)
+        )
         if shared and labels is None:
             raise CallFailed(f"{sheet.name} holds several runs. In `outputs`, name its `run` column", "unreadable")
         return [column[self._rows_of(sheet, labels, run)] for column in columns] if shared else columns
@@ -99,19 +103,19 @@ class OutputReader:
     def _row(self, sheet: Sheet, output: OutputSettings, position: int) -> Floats:
         """The run's values in a file with a row a run."""
         label = self._label(sheet, output)
-        rows, labels = self._once(output.file, (id(sheet), label), lambda: sheet.rows(label))
+        rows, labels = self._once(output.file, ("rows", id(sheet), label), lambda: sheet.rows(label))
         if labels is not None:
             return np.concatenate([rows[at] for at in self._rows_of(sheet, labels, self._names[position])])
         if len(rows) != len(self._names):
             raise CallFailed(
                 f"{sheet.name} has {counted(len(rows), 'row')} of numbers for {counted(len(self._names), 'run')}. "
                 "It needs a row a run, or a `run` column that `outputs` names",
-                "unreadable" if len(self._names) == 1 else "failed",
+                "unreadable",
             )
         return rows[position]
 
     def _label(self, sheet: Sheet, output: OutputSettings) -> Column | None:
-        found = self._once(output.file, (id(sheet), RUN_COLUMN), lambda: RUN_COLUMN in sheet)
+        found = self._once(output.file, ("has runs", id(sheet)), lambda: RUN_COLUMN in sheet)
         return output.run or (RUN_COLUMN if found else None)
 
     def _rows_of(self, sheet: Sheet, labels: list[str], run: str) -> list[int]:
@@ -130,7 +134,7 @@ class OutputReader:
                 )
             return groups
 
-        rows = self._once(None, (id(labels),), grouped).get(_plain(run))
+        rows = self._once(None, ("groups", id(labels)), grouped).get(_plain(run))
         if rows is None:
             raise Absent(f"{sheet.name} has no row of this run")
         return rows
@@ -138,7 +142,7 @@ class OutputReader:
     def _sheet(self, file: str | None, output: OutputSettings, run: str) -> tuple[Sheet, bool]:
         name = os.path.normpath(for_run(file, run)) if file else STANDARD_OUTPUT
         shared = self._together and "{{" not in (file or "")
-        key = (name, output.after, output.before, output.variable)
+        key = ("sheet", name, output.after, output.before, output.variable)
         return self._once(file, key, lambda: self._open(name, output, shared)), shared
 
     def _once(self, file: str | None, key: tuple, read: Callable[[], Any]) -> Any:
@@ -160,7 +164,7 @@ def read_call(problem: Problem, files: Mapping[str, bytes | None], runs: int) ->
     def open_file(name: str, output: OutputSettings, shared: bool) -> Sheet:
         if name not in files:
             others = listed(sorted(each for each in files if not each.startswith("<")))
-            raise CallFailed(f"it wrote no file {name} (it wrote: {others})", "unreadable" if runs == 1 else "failed")
+            raise CallFailed(f"it wrote no file {name} (it wrote: {others})", "unreadable")
         if (content := files[name]) is None:
             raise NotKept(name)
         if not name.lower().endswith(NOT_TEXT):

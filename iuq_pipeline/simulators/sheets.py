@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from iuq_pipeline.readers.table import Table
 
 _FORTRAN = re.compile(r"([+-]?(?:\d+\.\d*|\.\d+))(?:[dDqQ]|(?=[+-]\d{3}$))([+-]?\d+)")
+_OTHER_SEPARATOR = re.compile(r"(?m)^ *[-+]?\d[-+\d.,eE]*(?<!,) *([;\t]) *[-+]?\d")
+"""A line that begins with two numbers which no comma parts, so that any comma is a decimal mark."""
 _NO_VALUE = re.compile(r"\*{3,}|NA|N/A|-?nan\(\w*\)|-?1\.#\w+|", re.IGNORECASE)
 
 
@@ -52,10 +54,9 @@ class SolverText:
         if output.before is not None and output.before in text:
             text = text[: text.rfind("\n", 0, text.index(output.before)) + 1]
         self.cut_off = not text.endswith("\n")
-        if re.search(r"\d[ \t]*;[ \t]*[-+\d]|\d,\d+\t", text) and not re.search(r"\d\.\d.*,|,.*\d\.\d", text[-500:]):
-            self._text, self._separator = re.sub(r"(?<=\d),(?=\d)", ".", text), ";" if ";" in text else "\t"
-        else:
-            self._text, self._separator = text, ","
+        self._text, self._separator = text, ","
+        if (";" in text or ("\t" in text and "," in text)) and (found := _OTHER_SEPARATOR.search(text)):
+            self._text, self._separator = re.sub(r"(?<=\d),(?=\d)", ".", text), found[1]
 
     def __contains__(self, key: Column) -> bool:
         return isinstance(key, int) or self._heading(key) is not None
@@ -108,6 +109,7 @@ class SolverText:
 
     def _kept(self, rows: list[int]) -> list[int]:
         self.broken = bool(rows) and rows[-1] - rows[0] >= len(rows)
+        self.cut_off = self.cut_off and rows[-1:] == [len(self._lines) - 1]
         return rows
 
     @cached_property

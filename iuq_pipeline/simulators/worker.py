@@ -5,6 +5,7 @@ types. The worker ends, with all that it started, when its input closes, which a
 """
 
 import contextlib
+import ctypes
 import dataclasses
 import os
 import pickle
@@ -26,6 +27,7 @@ from iuq_core.errors import InputError
 from iuq_pipeline.simulators.contract import CallFailed, Problem, Run, ended_badly, load_simulator
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_PR_SET_CHILD_SUBREAPER = 36
 _SECONDS_TO_LOAD = 600
 _START = f"import sys; sys.path.append(sys.argv.pop()); from {__name__} import serve; serve()"
 
@@ -112,6 +114,8 @@ def serve() -> None:
     os.dup2(2, 1)
     if hasattr(os, "register_at_fork"):  # a simulator's own forks must not keep the parent waiting for a reply
         os.register_at_fork(after_in_child=lambda: os.dup2(nothing, replies.fileno()))
+    if sys.platform == "linux":  # what a run detaches stays among this worker's descendants, and so ends with it
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     tempfile.tempdir = scratch
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox, scratch), daemon=True).start()
@@ -137,6 +141,9 @@ def serve() -> None:
             reply = OSError(error.errno, error.strerror, str(error.filename or scratch))
         with contextlib.suppress(BrokenPipeError):
             _send(reply, replies)
+        with contextlib.suppress(ChildProcessError):
+            while sys.platform == "linux" and os.waitpid(-1, os.WNOHANG)[0]:
+                pass
 
 
 def _memory() -> int:

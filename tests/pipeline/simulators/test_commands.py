@@ -1,0 +1,64 @@
+"""`iuq check` and `iuq design`."""
+
+import re
+import sys
+
+import pandas as pd
+import pytest
+
+from iuq_pipeline.campaign.forecast import duration
+from iuq_pipeline.cli import main
+
+
+@pytest.fixture
+def iuq(bench, monkeypatch, capsys):
+    monkeypatch.setenv("IUQ_HOME", str(bench.home))
+    monkeypatch.chdir(bench.folder)
+
+    def command(name, *arguments):
+        monkeypatch.setattr(sys, "argv", ["iuq", name, str(bench.save()), *arguments])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, "".join(capsys.readouterr())
+
+    return command
+
+
+def test_check_tries_a_few_runs_which_are_kept_and_forecasts_the_rest(bench, iuq):
+    bench.use("scalar", seconds=0.1, runs=6000, workers=2, time={"stop": 2, "points": 2001})
+    code, text = iuq("check")
+    assert code == 0 and len(bench.calls()) == 6
+    assert "30 specimens" in text and "came out the same" in text and "Up to 6,294 runs to make" in text
+    assert float(re.search(r"([\d.]+) min on 2 workers", text)[1]) >= 6294 * 0.1 / 2 / 60
+    assert float(re.search(r"Disk: about ([\d.]+) MB", text)[1]) == pytest.approx(6294 * 2 * 2001 * 4e-6, rel=0.1)
+    assert iuq("check")[0] == 0 and len(bench.calls()) == 6
+
+
+def test_check_refuses_what_run_would(bench, iuq):
+    bench.use("scalar", "raise", edge=0)
+    code, text = iuq("check")
+    assert code == 2 and "the mesh is tangled" in text and "Traceback" not in text
+    (bench.folder / "y.csv").unlink()
+    calls = bench.calls()
+    assert iuq("check")[0] == 2 and bench.calls() == calls
+
+
+def test_design_needs_no_simulator(bench, iuq):
+    bench.simulator = {"python": "absent.py:simulate"}
+    assert iuq("design") == (0, "Wrote 40 runs to design.csv.\n")
+    assert list(pd.read_csv("design.csv")) == ["run", "a", "b", "k"]
+
+
+def test_design_tells_how_each_run_ended(bench, iuq):
+    bench.use("scalar", "raise").train(runs=32)
+    assert iuq("design", "--status")[0] == 0
+    table = pd.read_csv("status.csv")
+    assert table["status"].tolist() == ["failed" if a > 1.8 else "ok" for a in table["a"][:32]] + ["not made"] * 8
+    assert table["error"].dropna().str.contains("the mesh is tangled").all()
+    assert iuq("design", "--status", "--out", "y.csv")[0] == 2
+
+
+def test_durations_read_well():
+    assert list(map(duration, [0.00021, 0.25, 3.21, 600, 7200, 1e6])) == [
+        *("0.21 ms", "250 ms", "3.2 s", "10 min", "2.0 h", "12 days")
+    ]

@@ -45,6 +45,9 @@ class Source:
     name: str
     description: str
     files: Callable[[], list[Path]]
+    read_once: bool = False
+    """Whether only the steps that name this source open its files. A run then goes on if they change later.
+    Otherwise they must stay as they are for every step downstream, as a simulator's must."""
 
 
 @dataclass(frozen=True)

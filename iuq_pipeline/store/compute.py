@@ -62,7 +62,8 @@ def compute_entry(
 @contextmanager
 def _unchanged(step: Step, plan: Plan) -> Iterator[None]:
     """Refuse work during which the step's files differed, even for a moment, from those that its key stands for."""
-    sources = [source for source in plan.graph.sources if source.name in step.sources]
+    upstream = {name for each in plan.lineage(step.name) for name in each.sources}
+    sources = [each for each in plan.graph.sources if each.name in (step.sources if each.read_once else upstream)]
     planned = [path for source in sources for path in plan.sources[source.name].paths]
 
     def compare_contents() -> None:

@@ -80,6 +80,13 @@ def test_a_file_that_changes_during_a_run_leaves_nothing_under_the_wrong_key(stu
     assert toy.calls == ALL[1:]
 
 
+def test_no_later_step_works_with_a_changed_simulator(study, toy, home):
+    toy.hooks["fit"] = lambda: study.with_name("model.txt").write_text("5")
+    with pytest.raises(InputError, match=r"model\.txt changed during the run, so `fit` was not stored"):
+        run_study(study)
+    assert not (home / "store" / "fit").exists()
+
+
 def test_a_run_keeps_to_the_version_that_it_began_with(study, toy):
     toy.hooks["fit"] = lambda: (study.with_name("data.txt").write_text("9"), study.write_text('name="toy"\ngain=7'))
     assert run_study(study).summary["total"] == 12

@@ -38,7 +38,7 @@ def graph_of(study):
     shown = {"name": study.name, "label": study.label, "extra_table": study.extra_table}
     return Graph(
         sources=(
-            Source("data", "Numbers.", lambda: [study.folder / "data.txt"]),
+            Source("data", "Numbers.", lambda: [study.folder / "data.txt"], read_once=True),
             Source("model", "A factor.", lambda: [study.folder / "model.txt"]),
         ),
         steps=(

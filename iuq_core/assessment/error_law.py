@@ -54,8 +54,10 @@ class ErrorLaw:
         weights, locations, scales = (each[kept] for each in np.broadcast_arrays(weights, locations, scales))
         heaviest = locations[weights.argmax()]
         offsets = locations - heaviest
-        cells = 1000 * np.round(np.log(scales / scales.min()) / 0.2) + np.round(3 * np.arcsinh(offsets / scales))
-        cell = np.unique(cells, return_inverse=True)[1]
+        rows = np.round(np.log(scales / scales.min()) / 0.2)
+        columns = np.round(3 * np.arcsinh(offsets / scales))
+        cells = (rows * (np.ptp(columns) + 1) + columns - columns.min()).astype(int)
+        cell = (np.cumsum(np.bincount(cells) > 0) - 1)[cells]
         total = np.bincount(cell, weights)
         means = np.bincount(cell, weights * offsets) / total
         variances = np.bincount(cell, weights * (scales**2 + (offsets - means[cell]) ** 2)) / total
@@ -100,7 +102,10 @@ class ErrorLaw:
         return (errors[..., None] - self.locations) / self.scales
 
     def _mixed(self, logs: Floats) -> Floats:
-        return logs[..., 0] if len(self.weights) == 1 else special.logsumexp(logs + np.log(self.weights), axis=-1)
+        if len(self.weights) == 1:
+            return logs[..., 0]
+        top = logs.max(axis=-1)  # SciPy's logsumexp takes several times as long
+        return top + np.log(np.exp(np.maximum(logs - top[..., None], -600)) @ self.weights)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ MOST_PANELS = 12
 
 
 def distribution_figure(
-    answer: Distribution, others: Mapping[str, Distribution], thresholds: Sequence[float], label: str
+    answer: Distribution, others: Mapping[str, Distribution], thresholds: Sequence[float], label: str, bins: int
 ) -> Figure:
     """The density with its 90% interval, and the probability of exceeding each value."""
     lower, median, upper = answer.quantile(LEVELS)
@@ -28,7 +28,7 @@ def distribution_figure(
     ends = to_error_scale(answer.quantile([0.002, 0.998]), logarithmic)
     span = np.ptp(inner) or abs(inner[0]) or 1.0
     ends = ends.clip(inner[0] - span, inner[1] + span) + np.array([-0.05, 0.05]) * span
-    edges = from_error_scale(np.linspace(ends[0], ends[1], 161), logarithmic)
+    edges = from_error_scale(np.linspace(ends[0], ends[1], bins + 1), logarithmic)
     middles = (edges[1:] + edges[:-1]) / 2
     with drawing(2.9) as figure:
         left, right = figure.subplots(1, 2, sharex=True)
@@ -85,6 +85,7 @@ def records_figure(data: PerformanceData, errors: ModelErrors, estimates: Mappin
             axes.scatter(
                 tests.predicted[shown], from_error_scale(tests.errors, tests.multiplicative)[shown], 12, colours
             )
+            axes.locator_params(nbins=4)
             axes.set(title=_short(name), xlabel="predicted" if at >= len(estimates) - columns else None)
             axes.set_ylabel("predicted / measured" if tests.multiplicative else "predicted \u2212 measured", fontsize=8)
             if tests.multiplicative and np.ptp(tests.errors) > 2:

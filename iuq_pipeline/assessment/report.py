@@ -115,7 +115,8 @@ def _plots(study: AssessmentStudy, models: Assessed | None, evidence: CombinedEv
     answer, data = models.true_value, models.performance_data
     others = {"without upset events": answer.without_upsets} if study.upset else {}
     others |= {"prior": stated(study.prior).tabulated()} if study.prior else {}
-    plots["distribution"] = figures.distribution_figure(answer.distribution, others, study.thresholds, label)
+    bins = 48 if study.code else 160  # a code's answer is sampled
+    plots["distribution"] = figures.distribution_figure(answer.distribution, others, study.thresholds, label, bins)
     plots["intervals"] = {
         part: figures.intervals_figure(
             {model.name: (model.estimate, answer.models[model.name]) for model in rivals},

@@ -1,12 +1,15 @@
 """How often an assessment's 90% intervals hold the truth: `python benchmarks/assessment.py [GASIFICATION_DATA]`.
 
 Prints the tables of docs/assessment.md: synthetic groups, synthetic dependent models and, given the folder of the
-gasification curves, each stage of those tests held out in turn.
+gasification curves, each stage of those tests held out in turn. First comes the time of each example's first run.
 """
 
+import os
 import runpy
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +24,8 @@ from iuq_pipeline.assessment import model_errors, performance_data, true_value
 from iuq_pipeline.study.load import load_study
 
 METHODS = ("average", "stacking", "gaussian", "frank", "independent")
-PREPARE = Path(__file__).parents[1] / "examples" / "assessments" / "gasification" / "prepare.py"
+EXAMPLES = Path(__file__).absolute().parents[1] / "examples" / "assessments"
+PREPARE = EXAMPLES / "gasification" / "prepare.py"
 
 
 def row(*cells):
@@ -30,6 +34,14 @@ def row(*cells):
 
 def inside(levels):
     return np.abs(levels - 0.5) <= 0.45
+
+
+def first_run(study):
+    """From the command line in an empty home, where Dagster and MLflow first make their databases."""
+    with tempfile.TemporaryDirectory() as home:
+        command, start = [sys.executable, "-m", "iuq_pipeline.cli", "run", study], time.perf_counter()
+        subprocess.run(command, cwd=home, env=os.environ | {"IUQ_HOME": home}, check=True, capture_output=True)
+        row(study.name, f"{time.perf_counter() - start:.1f} s")
 
 
 def groups(count, size, between, trials=150):
@@ -89,6 +101,8 @@ def gasification(data):
 
 
 if __name__ == "__main__":
+    for example in sorted(EXAMPLES.glob("*.toml")):
+        first_run(example)
     row("groups", "between", "grouped", "pooled")
     for case in [(3, 8, 3), (6, 5, 3), (6, 5, 0), (20, 3, 1)]:
         groups(*case)

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from iuq_pipeline.assets.instance import open_instance
+from iuq_pipeline.assets.instance import open_instance, quick_sqlite
 from iuq_pipeline.assets.names import asset_key, job_name, resource_key
 from iuq_pipeline.assets.sources import new_observations, source_asset
 from iuq_pipeline.assets.steps import step_asset
@@ -42,7 +42,7 @@ def execute(run: Materialization) -> None:
     """Run the job in this process, and record it where the UI will show it. A step's error is left in `run`."""
     study = run.plan.study.name
     definitions = graph_definitions(study, run.plan.graph, dg.ResourceDefinition.hardcoded_resource(run))
-    with open_instance(run.home) as instance:
+    with quick_sqlite(), open_instance(run.home) as instance:
         prepare(run, instance)
         result = definitions.resolve_job_def(job_name(study)).execute_in_process(
             run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},

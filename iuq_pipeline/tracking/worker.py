@@ -1,6 +1,7 @@
 """The process that talks to MLflow. `Tracker` sends it events, a line of JSON each, and reads its replies."""
 
 import contextlib
+import gc
 import json
 import os
 import re
@@ -146,6 +147,7 @@ def _milliseconds() -> int:
 
 
 def main(home: str, study: str, dagster_run: str) -> None:
+    gc.disable()  # a quarter of the time that MLflow takes to start, and this process makes little garbage
     replies = os.dup(1)
     os.dup2(2, 1)  # MLflow prints links of its own
 

@@ -84,7 +84,7 @@ class Bins:
 
 def channel_scale(curves: Curves, fallback: float) -> float:
     """A channel's standard deviation, taken from the median specimen so that a corrupt one has no say."""
-    each = [curves[specimen][1] for specimen in np.flatnonzero(np.diff(curves.starts))]
+    each = [curves[specimen][1] for specimen in np.flatnonzero(np.diff(curves.starts)).tolist()]
     if not each:
         return fallback
     level = np.median([values.mean() for values in each])

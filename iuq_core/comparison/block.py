@@ -75,8 +75,8 @@ class Block:
         if self.surrogate.gives_features:
             target = tensor(self.measured_features)
             # The paper's norm has no unit. This gain only keeps costs of the size that the solvers expect.
-            gain = tensor(np.full(len(target), 100.0))
-            return Quadratic(tensor(np.eye(target.shape[1]))[None], target, gain, torch.zeros_like(gain))
+            ones = tensor(np.ones(len(target)))
+            return Quadratic(tensor(np.eye(target.shape[1]))[None], target, 100 * ones, 0 * ones)
         gain = np.ones(len(self.specimens))
         roots = self.roots
         if len(self.bins.shapes) == 1 and self.noise.floor == 1:

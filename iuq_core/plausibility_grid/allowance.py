@@ -145,5 +145,5 @@ def _bias(influence: Influence, rng: np.random.Generator, pairs: int = 2) -> Flo
 
 
 def relative_plausibility(excess: Floats, radius: Floats | float, confidence: float) -> Floats:
-    """Plausibility from the cost's excess: a Gaussian's relative density, which reaches its `confidence` at the radius."""
+    """Plausibility from the cost's excess: the relative density of a Gaussian whose interval ends at the radius."""
     return np.exp(-0.5 * ndtri((1 + confidence) / 2) ** 2 * np.maximum(excess, 0.0) / radius**2)

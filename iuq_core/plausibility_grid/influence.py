@@ -84,7 +84,7 @@ class Influence:
             yield Patch(block, part, own, block.bins.of(block.bins.mean, own) + spanned[..., 0], spanned[..., 1:])
 
     def of_surrogate_error(self) -> tuple[Floats, float]:
-        """How far the surrogates' error moves each quantity, if it pulls the same way in every specimen, and its norm."""
+        """How far the surrogates' error moves each quantity, if it pulls alike in all specimens, and its norm."""
         shifts, squares = np.zeros(self.directions.shape[-1]), 0.0
         for block in self.comparison.blocks:
             for patch in self.patches(block):

@@ -83,7 +83,7 @@ def model_error(shapes: ErrorShapes) -> ModelError:
 
 
 def _priors(shapes: ErrorShapes) -> tuple[Floats, Floats, Floats]:
-    """Factors (hypotheses, terms, waves) of the main carriers, the background's covariance, and the hypotheses' chances.
+    """Factors (hypotheses, terms, waves) of the main carriers, the background's covariance, and the chances.
 
     Each has the size of the channels' scale. A fault in the physics acts on all channels alike, and a sensor's on one.
     """

@@ -44,7 +44,7 @@ def paper_plausibility(
     rng: np.random.Generator,
     progress: Progress = silent,
 ) -> Plausibility:
-    """The box around the most plausible samples of the grid that together hold `confidence`, and points spread in it."""
+    """The box around the grid's most plausible samples that together hold `confidence`, and points spread in it."""
     shared = comparison.epistemic
     if not shared:
         return Plausibility(np.zeros(0), np.zeros(0), np.zeros((1, 0)), np.ones(1), ())

@@ -21,6 +21,7 @@ def robust_plausibility(
     rng: np.random.Generator,
 ) -> Plausibility:
     """The box around the plausible set, with the best point, one on each face, and the rest spread over the set."""
+    comparison = comparison.with_noise(fit.noise, fit.modes[0])
     found, own = plausible_set(comparison, fit, confidence, least_model_error, rng), comparison.aleatory
     radius = found.allowance.radius
     rows, values = _landmarks(found, own, confidence)

@@ -84,7 +84,7 @@ class Workshop:
         for base in bases:
             wanted = targets - base.coordinates(every) if base.network else targets
             key = name, base.network is None
-            start = self._kernels.get(key) or (first.process and first.process.kernel)
+            start = self._kernels.get(key, first.process.kernel if first.process else None)
             self._kernels[key] = tune_kernel(every, wanted, focus, rng, start)
             process, errors = fit_gaussian_process(every, wanted, focus, self._kernels[key])
             candidates.append(replace(base, process=process).with_errors(errors[-latest:], left_out))

@@ -161,9 +161,10 @@ def _descend(
 ) -> list[float]:
     """Run Adam on the layers in place, and leave them where `validation`, if given, was least."""
     parts = list(itertools.chain(*layers))
-    groups = [{"params": layer, "lr": rate * min(1.0, 30 / len(layer[0]))} for layer in layers]
+    rates = [rate * min(1.0, 30 / len(weight)) for weight, _ in layers]
+    groups = [{"params": layer} for layer in layers]
     optimiser = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [group["lr"] for group in groups], steps)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, steps)
     losses: list[float] = []
     best = parts
     for step in range(steps + 1):

@@ -151,7 +151,7 @@ def _descend(start: Kernel, rows: torch.Tensor, targets: torch.Tensor, focus: to
     def loss(point: Floats) -> tuple[float, Floats]:
         x = tensor(point).requires_grad_()
         stretch, nuggets = kernel_at(x)
-        scaled, each = rows @ stretch, torch.where(focus, *nuggets)
+        scaled, each = rows @ stretch, torch.where(focus, nuggets[0], nuggets[1])
         value, by_scaled, by_nugget = _loss(scaled.detach(), each.detach(), targets, focus)
         penalty = inputs / len(rows) * x[inputs + 2 :].square().sum()
         (gradient,) = torch.autograd.grad((scaled * by_scaled).sum() + each @ by_nugget + penalty, x)

@@ -30,6 +30,8 @@ class CalibrationStudy(StudyBase):
     """`paper` follows Pedroni (2023) to the letter."""
     confidence: Annotated[float, Field(ge=0.5, le=0.999)] = 0.95
     """The level of the box, the intervals and the bands."""
+    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"
+    """Where the heavy loops run: `cpu`, `cuda`, or `cuda:1` for the second GPU."""
     simulator: SimulatorSettings | None = None
     """The simulator, where there is one."""
     simulators: dict[str, SimulatorSettings] = Field(default_factory=dict)

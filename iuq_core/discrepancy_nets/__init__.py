@@ -1,0 +1,1 @@
+"""Step 5: what the calibrated model still gets wrong, as a function of a specimen's inputs."""

@@ -1,0 +1,1 @@
+"""Step 6: bounds on what a new specimen would measure."""

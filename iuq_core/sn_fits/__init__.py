@@ -1,0 +1,1 @@
+"""Step 4, second half: the distribution of the aleatory inputs."""

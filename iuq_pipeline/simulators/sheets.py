@@ -74,21 +74,45 @@ class SolverText:
         return [_values(lines[row]) for row in kept], None if at is None else [self._lines[row][at] for row in kept]
 
     def columns(self, keys: Sequence[Column], label: Column | None) -> tuple[list[Floats], list[str] | None]:
-        if not self._table:
+        if not (self._block or self._table):
             raise CallFailed(f"{self.name} holds no table of numbers", "unreadable")
-        width = len(self._table[0])
-        *indices, labels = (None if key is None else self._index(key, width) for key in (*keys, label))
+        width = len((self._block[1] if self._block else self._table)[0])
+        indices = [self._index(key, width) for key in keys]
+        labels = None if label is None else self._index(label, width)
+        if self._block:
+            block = self._block[1].T
+            return [block[at] for at in indices], None if labels is None else list(map(str, block[labels].tolist()))
         try:
-            columns = [_values([cells[at] for cells in self._table]) for at in indices if at is not None]
+            columns = [_values([cells[at] for cells in self._table]) for at in indices]
         except ValueError as error:
             raise CallFailed(f"{self.name} has text in a column of numbers: {error}", "unreadable") from None
         return columns, None if labels is None else [cells[labels] for cells in self._table]
 
+    def _split(self, lines: list[str]) -> list[list[str]]:
+        plain = (line.replace('"', "").replace("|", " ") for line in lines)
+        cells = (line.split(self._separator) if self._separator in line else line.split() for line in plain)
+        return [line[:-1] if not line[-1].strip() else line for line in cells if line]
+
     @cached_property
     def _lines(self) -> list[list[str]]:
-        lines = self._text.replace('"', "").replace("|", " ").splitlines()
-        cells = (line.split(self._separator) if self._separator in line else line.split() for line in lines)
-        return [line[:-1] if not line[-1].strip() else line for line in cells if line]
+        return self._split(self._text.splitlines())
+
+    @cached_property
+    def _block(self) -> tuple[list[str], Floats] | None:
+        """The lines above the table and its numbers, where they are one plain block, which reads ten times as fast."""
+        lines = self._text.splitlines()
+        ends = range(min(len(lines) // 4 + 1, len(lines)))
+        first = next((at for at in ends if any(map(_are_values, self._split([lines[at]])))), None)
+        after = next((at for at in ends if any(map(_are_values, self._split([lines[-1 - at]])))), None)
+        if first is None or after is None:
+            return None
+        separator = self._separator if self._separator in lines[first] else None
+        try:
+            block = np.loadtxt(lines[first : len(lines) - after], delimiter=separator, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        self.cut_off = self.cut_off and not after
+        return lines[:first], block
 
     @cached_property
     def _table(self) -> list[list[str]]:
@@ -114,7 +138,8 @@ class SolverText:
 
     @cached_property
     def _headings(self) -> list[list[str]]:
-        lines = (cells for cells in self._lines if not _is_number(cells[0]))
+        above = self._split(self._block[0]) if self._block else self._lines
+        lines = (cells for cells in above if not _is_number(cells[0]))
         named = ([cells[0].strip().lstrip("#% "), *map(str.strip, cells[1:])] for cells in lines)
         return [each for names in named for each in ([names] if names[0] else [names, names[1:]])]
 
@@ -199,4 +224,8 @@ def _is_number(cell: str) -> bool:
 
 
 def _are_values(cells: list[str]) -> bool:
-    return any(map(_is_number, cells)) and all(map(_is_value, cells))
+    try:
+        _values(cells)
+    except ValueError:
+        return False
+    return any(map(_is_number, cells))

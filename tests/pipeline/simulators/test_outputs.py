@@ -34,6 +34,7 @@ def read(content, output, runs=1, others=None, **settings):
         ("s,kW\nt,y\n0.0E+000, 1.5E+000\n2.0E+000, 3.5E+000\n", BY_NAME),
         ("t (s),y (m)\n0,1.5\n2,3.5\n", BY_NAME),
         ("# t y\n0 1.5\n0.5 2\n3 4.5\n", BY_NAME),
+        ("solver 2\nt y\n" + "".join(f"{n / 8} {1.5 + n / 8}\n" for n in range(17)) + "took 2 s", BY_NAME),
         ("y x t\n1.5 9 0\n3.5 9 2\n", BY_NAME),
         ("| t | y |\n|---|---|\n| 0 | 1.5 |\n| 2 | 3.5 |\n", BY_NAME),
         ("steps 3\n*******\n0 1.5\nwarning: step cut to 0.1\n1 2.5\n2 3.5\nelapsed 0.3\n", BY_NUMBER),

@@ -19,6 +19,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
 import jinja2
@@ -84,6 +85,23 @@ def number(value: float | None, digits: int = 4) -> str:
     if value is None or math.isnan(value):
         return "\u2013"
     return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e7 else f"{value + 0.0:.{digits}g}"
+
+
+def interval(low: float, high: float, *inside: float) -> tuple[str, ...]:
+    """The ends, rounded outward at the second digit of their distance, and then values between them to match."""
+    if not 0 < high - low < math.inf:
+        return tuple(number(each, 6) for each in (low, high, *inside))
+    ways = (ROUND_FLOOR, ROUND_CEILING, *[ROUND_HALF_EVEN] * len(inside))
+    written = []
+    for value, way in zip((low, high, *inside), ways, strict=True):
+        exact = Decimal(f"{value:.15g}")
+        place = Decimal(f"{high - low:.15g}").adjusted() - 1
+        if low * high > 0:  # so that an interval over several decades keeps its small end
+            place = min(place, exact.adjusted() - 1)
+        rounded = exact.quantize(Decimal(1).scaleb(place), way, Context(prec=40)) + 0
+        plain = not rounded or -4 <= rounded.adjusted() < 7
+        written.append(f"{rounded:,f}" if plain else f"{rounded:e}")
+    return tuple(written)
 
 
 def percent(share: float | None, digits: int = 3) -> str:

@@ -1,27 +1,36 @@
 """The `report` step: the summary, the result tables and the page."""
 
+from collections.abc import Callable
 from typing import Any
 
-from iuq_pipeline.report import tables
+from iuq_pipeline.report.answer import answer
+from iuq_pipeline.report.chapter import Chapter
 from iuq_pipeline.report.findings import Findings
 from iuq_pipeline.report.page import render
-from iuq_pipeline.report.summary import headline, summary_of
 from iuq_pipeline.step import Context, Deliverable, Record
 from iuq_pipeline.study.calibration import CalibrationStudy
 
+CHAPTERS: tuple[Callable[[Findings], Chapter | None], ...] = (
+    answer,
+    # What follows from the answer comes next, and the evidence for it last.
+)
+
 
 def compute(context: Context[CalibrationStudy], **results: Any) -> Deliverable:
-    found, space = Findings(context.study, context.checks, **results), context.study.space
-    summary = summary_of(found)
-    lines = headline(summary, context.study.confidence)
-    written = {
-        "epistemic_points": tables.epistemic_points(found.plausibility_grid, space.epistemic),
-        "retrievals": tables.retrieved_inputs(found.retrievals, space.aleatory),
-        "aleatory_samples": tables.aleatory_samples(found.propagation_bounds.samples, space.aleatory),
-        "bounds": tables.bounds_table(found.propagation_bounds.bands),
-    }
-    page = render("base.html", title=context.study.name, subtitle="", headline=lines, checks=context.checks)
-    return Deliverable(summary, written, lines, page, found.propagation_bounds.model)
+    found = Findings(context.study, context.checks, **results)
+    chapters = [chapter for write in CHAPTERS if (chapter := write(found))]
+    lines = tuple(line for each in chapters for line in each.headline)
+    page = render(
+        "calibration.html",
+        title=context.study.name,
+        subtitle="",
+        headline=lines,
+        checks=context.checks,
+        chapters=[each for each in chapters if each.html],
+    )
+    summary = {key: value for each in chapters for key, value in each.summary.items()}
+    tables = {name: table for each in chapters for name, table in each.tables.items()}
+    return Deliverable(summary, tables, lines, page, found.propagation_bounds.model)
 
 
 def record(context: Context[CalibrationStudy], result: Deliverable, **_: object) -> Record:

@@ -11,14 +11,16 @@ from iuq_core.fitting.joint import Reduced, retrieve
 from iuq_core.fitting.least_squares import Solutions
 from iuq_core.plausibility_grid.error_shapes import error_shapes
 from iuq_core.plausibility_grid.influence import Influence
-from iuq_core.plausibility_grid.model_error import model_error
+from iuq_core.plausibility_grid.model_error import ModelError, model_error
 
 NEAR = 0.1
 """An input whose half-width is under this share of its range is judged by first-order theory."""
-MODEL_RISK = 0.1
-"""The chance that model error has moved an input out past one face of the box, over `1 - confidence`."""
-LEAST_RATIO = 0.8
+SAFETY = 1.9
+"""Real model errors are not of the dictionary's shapes, so its bounds on a shift are widened by this factor."""
+LEAST_RATIO = 0.6
 """Whatever its shape, model error is taken to hide at least this multiple of the misfit that it shows."""
+CAUTIOUS_RATIO, AFFORDABLE = 4.0, 0.05
+"""A larger multiple is allowed for as long as it costs no more than this share of the range on either side."""
 
 
 @dataclass(frozen=True)
@@ -80,16 +82,16 @@ def allowance(
     """The allowance at the best fit `state` of the specimens `judges`."""
     influence, shared = Influence.at(comparison, judges, state), comparison.epistemic
     spare = float(np.sum((comparison.samples[judges] - comparison.aleatory).clip(0))) - shared
-    found, tail = model_error(error_shapes(influence)), MODEL_RISK * (1 - confidence)
-    model = np.stack([found.quantile(1 - tail), -found.quantile(tail)]).clip(0)
+    found, tail = model_error(error_shapes(influence)), (1 - confidence) / 2
+    shifts = SAFETY * np.stack([found.quantile(1 - tail), -found.quantile(tail)]).clip(0)
     unseen = least_model_error * np.sqrt(
         sum(np.sum(block.roots[np.isin(block.specimens, judges)] ** 2) * block.scale**2 for block in comparison.blocks)
     )
     surrogate, norm = influence.of_surrogate_error()
-    mean_shift, sd_shift = np.split(np.hypot(model.max(axis=0), surrogate)[shared:], 2)
+    mean_shift, sd_shift = np.split(np.hypot(shifts.max(axis=0), surrogate)[shared:], 2)
     return Allowance(
         noise=_noise_radius(influence, confidence, spare),
-        model=np.maximum(model[:, :shared], max(LEAST_RATIO * found.visible, unseen)),
+        model=np.maximum(_model_radius(found, shifts[:, :shared], influence.reach, confidence), unseen),
         surrogate=np.minimum(surrogate[:shared], norm),
         bias=_bias(influence, rng),
         reach=influence.reach,
@@ -99,6 +101,16 @@ def allowance(
         sd_shift=sd_shift,
         spare_samples=spare,
     )
+
+
+def _model_radius(found: ModelError, shifts: Floats, reach: Floats, confidence: float) -> Floats:
+    """The side to which the misfit's shape points gets its whole shift (2, epistemic), and the other half of that.
+
+    The constants were set at a confidence of 95%, and scale as a normal quantile does.
+    """
+    level = ndtri((1 + confidence) / 2) / ndtri(0.975)
+    shaped = np.hypot(np.maximum(shifts, shifts.max(axis=0) / 2), level * LEAST_RATIO * found.visible)
+    return np.maximum(shaped, level * np.minimum(CAUTIOUS_RATIO * found.certain, AFFORDABLE / reach))
 
 
 def _noise_radius(influence: Influence, confidence: float, spare: float) -> Floats:

@@ -14,15 +14,16 @@ from scipy.special import ndtr, softmax
 from iuq_core.arrays import Floats
 from iuq_core.plausibility_grid.error_shapes import PLAIN_CARRIERS, WAVES, ErrorShapes
 
-DECAYS = (1.0, 2.0)
-"""The k-th cosine's amplitude falls as (1 + k) to one of these powers."""
-BACKGROUNDS = (0.1, 0.3, 1.0)
+DECAY = 1.5
+"""The k-th cosine's amplitude falls as 1 + k to this power."""
+BACKGROUNDS = (0.3, 1.0)
 """The background's size beside the main carrier's."""
 LARGEST = 0.1
 """Amplitudes, over a channel's scale, are equally likely in each decade up to this or ten times the misfit."""
 RESOLUTION = 0.1
 """No real error is exactly of these shapes, so each component of the misfit is read only to this share of its norm."""
 TEMPER = 0.5
+"""For the same reason, the likelihood counts to this power."""
 LEAST_SPECIMENS = 4
 
 
@@ -32,6 +33,8 @@ class ModelError:
 
     visible: float
     """The weighted norm of the misfit that the specimens have in common."""
+    certain: float
+    """The same, less what noise could have made of nothing."""
     weights: Floats
     means: Floats
     sds: Floats
@@ -49,6 +52,7 @@ class ModelError:
 def model_error(shapes: ErrorShapes) -> ModelError:
     mains, background, chances = _priors(shapes)
     readout, seen, noise, visible = _visible_part(shapes)
+    certain = float(np.sqrt(max(visible**2 - 2 * noise * np.sqrt(2 * len(seen)), 0.0)))
     noise += (RESOLUTION * visible) ** 2
     spectrum, turn = np.linalg.eigh(readout @ background @ readout.T)
     readout, seen, spectrum = turn.T @ readout, turn.T @ seen, spectrum.clip(0)
@@ -79,7 +83,9 @@ def model_error(shapes: ErrorShapes) -> ModelError:
             variances.append(np.sum((effect @ inverse) * effect, axis=-1) + rest)
     weights = softmax(np.concatenate(logs))
     kept = weights > 1e-6
-    return ModelError(visible, weights[kept], np.vstack(means)[kept], np.sqrt(np.vstack(variances)[kept]) + 1e-300)
+    return ModelError(
+        visible, certain, weights[kept], np.vstack(means)[kept], np.sqrt(np.vstack(variances)[kept]) + 1e-300
+    )
 
 
 def _priors(shapes: ErrorShapes) -> tuple[Floats, Floats, Floats]:
@@ -90,16 +96,14 @@ def _priors(shapes: ErrorShapes) -> tuple[Floats, Floats, Floats]:
     blocks, carriers, _ = shapes.squares.shape
     odds = np.where(np.arange(carriers) < PLAIN_CARRIERS, 1 / PLAIN_CARRIERS, 1 / (carriers - PLAIN_CARRIERS))
     scopes = np.vstack([np.ones(blocks), np.eye(blocks)]) if blocks > 1 else np.ones((1, 1))
-    mains, chances = [], []
+    waves, mains, chances = (1.0 + np.arange(WAVES)) ** -DECAY, [], []
     for number, scope in enumerate(scopes):
         squares = scope @ shapes.squares[:, :, 0]
         for carrier in np.flatnonzero(squares > 1e-14 * (scope @ shapes.unit)):
-            for decay in DECAYS:
-                waves = (1.0 + np.arange(WAVES)) ** -decay
-                factor = np.zeros((blocks, carriers, WAVES, WAVES))
-                factor[:, carrier] = scope[:, None, None] * np.diag(waves / np.linalg.norm(waves))
-                mains.append(factor.reshape(-1, WAVES) * np.sqrt(scope @ shapes.unit / squares[carrier]))
-                chances.append(odds[carrier] / (blocks if number else 1))
+            factor = np.zeros((blocks, carriers, WAVES, WAVES))
+            factor[:, carrier] = scope[:, None, None] * np.diag(waves / np.linalg.norm(waves))
+            mains.append(factor.reshape(-1, WAVES) * np.sqrt(scope @ shapes.unit / squares[carrier]))
+            chances.append(odds[carrier] / (blocks if number else 1))
     factors, shares = np.array(mains), np.array(chances) / np.sum(chances)
     return factors, np.tensordot(factors * shares[:, None, None], factors, ([0, 2], [0, 2])), shares
 

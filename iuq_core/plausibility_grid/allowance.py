@@ -17,6 +17,8 @@ NEAR = 0.1
 """An input whose half-width is under this share of its range is judged by first-order theory."""
 SAFETY = 1.9
 """Real model errors are not of the dictionary's shapes, so its bounds on a shift are widened by this factor."""
+MOMENT_SHARE = 0.35
+"""The part of such a bound that an aleatory moment needs: its interval also spans all points and sampling error."""
 LEAST_RATIO = 0.6
 """Whatever its shape, model error is taken to hide at least this multiple of the misfit that it shows."""
 CAUTIOUS_RATIO, AFFORDABLE = 4.0, 0.05
@@ -88,7 +90,7 @@ def allowance(
         sum(np.sum(block.roots[np.isin(block.specimens, judges)] ** 2) * block.scale**2 for block in comparison.blocks)
     )
     surrogate, norm = influence.of_surrogate_error()
-    mean_shift, sd_shift = np.split(np.hypot(shifts.max(axis=0), surrogate)[shared:], 2)
+    mean_shift, sd_shift = np.split(np.hypot(MOMENT_SHARE * shifts.max(axis=0), surrogate)[shared:], 2)
     return Allowance(
         noise=_noise_radius(influence, confidence, spare),
         model=np.maximum(_model_radius(found, shifts[:, :shared], influence.reach, confidence), unseen),

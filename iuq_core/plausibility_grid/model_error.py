@@ -19,7 +19,7 @@ DECAY = 1.5
 BACKGROUNDS = (0.3, 1.0)
 """The background's size beside the main carrier's."""
 LARGEST = 0.1
-"""Amplitudes, over a channel's scale, are equally likely in each decade up to this or ten times the misfit."""
+"""Amplitudes, over a channel's scale, are equally likely in each decade up to this or three times the misfit."""
 RESOLUTION = 0.1
 """No real error is exactly of these shapes, so each component of the misfit is read only to this share of its norm."""
 TEMPER = 0.5
@@ -60,7 +60,7 @@ def model_error(shapes: ErrorShapes) -> ModelError:
     across = shapes.moves.T @ background @ readout.T
     hidden = np.sum(shapes.moves * (background @ shapes.moves), axis=0)
     whole = np.sqrt(shapes.unit.sum())
-    top = max(LARGEST, 10 * visible / whole)
+    top = max(LARGEST, 3 * certain / whole)
     logs, means, variances = [], [], []
     for size in top * 0.5 ** np.arange(max(np.log2(top * whole / np.sqrt(noise)) + 3, 4)):
         for share in BACKGROUNDS:

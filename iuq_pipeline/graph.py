@@ -25,7 +25,7 @@ def graph_of(study: StudyBase) -> Graph:
 def _calibration_graph(study: CalibrationStudy) -> Graph:
     paper = study.method == "paper"
     sources = (
-        Source("data_files", "The files of measurements.", partial(data_files, study)),
+        Source("data_files", "The files of measurements.", partial(data_files, study), read_once=True),
         Source("simulator", "The simulator's source, and the files that it reads.", partial(_simulator_files, study)),
     )
 

@@ -119,7 +119,7 @@ class Campaign:
         if cluster.queue:
             return self.settings.workers or cluster.jobs * int(str(cluster.options.get("cores", 1)))
         self._pool = self._pool or open_pool(self._problem, self._progress)
-        return self._pool.capacity()
+        return self._pool.workers()
 
     def bytes_a_run(self) -> float:
         return self._store.bytes_a_run()

@@ -23,7 +23,7 @@ _IDLE_SECONDS = 120
 
 
 class DaskPool:
-    """Keeps one call on each thread of the cluster. Only this process writes to the store."""
+    """Keeps every thread of the cluster at work. Only this process writes to the store."""
 
     def __init__(self, problem: Problem, settings: ClusterSettings, progress: Progress) -> None:
         self._distributed = import_extra("distributed", "dask")
@@ -41,6 +41,11 @@ class DaskPool:
         self._address = client.scheduler.address
 
     def capacity(self) -> int:
+        """A call waits behind each that runs, so that no thread idles, unless `workers` limits the runs at a time."""
+        workers, most = self.workers(), self._problem.settings.workers
+        return workers if most and most < self._threads else 2 * workers
+
+    def workers(self) -> int:
         if time.monotonic() - self._counted > 1:
             try:
                 self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
@@ -73,6 +78,7 @@ class DaskPool:
 
     def close(self) -> None:
         with self._stack, contextlib.suppress(Exception):  # a cluster that is gone has no calls to end
+            self._executor.shutdown(wait=False)
             self._client.run(dismiss, self._token, on_error="ignore", callback_timeout=10)
 
     def _lost(self) -> InputError:

@@ -16,8 +16,11 @@ Outcome = list[Run] | CallFailed
 
 
 class Pool(Protocol):
+    def workers(self) -> int:
+        """How many calls run at a time."""
+
     def capacity(self) -> int:
-        """How many calls to keep under way."""
+        """How many calls to keep under way, running or waiting."""
 
     def submit(self, rows: Floats, limit: float) -> Future[Outcome]:
         """Start one call, which may take `limit` seconds."""
@@ -89,8 +92,10 @@ class LocalPool:
         self._crew = Crew(problem)
         self._threads = ThreadPoolExecutor(self._workers)
 
-    def capacity(self) -> int:
+    def workers(self) -> int:
         return self._workers
+
+    capacity = workers
 
     def submit(self, rows: Floats, limit: float) -> Future[Outcome]:
         return self._threads.submit(self._crew.call, rows, limit)

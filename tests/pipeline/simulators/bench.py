@@ -33,7 +33,6 @@ surrogates = { refinement = 0 }
 [simulator]
 time = { start = 0.0, stop = 2.0, points = 21 }
 runs = 40
-workers = 1
 """
 
 FUNCTIONS = """
@@ -139,8 +138,8 @@ class Bench(ExitStack):
     def use(self, kind, fault=None, edge=1.8, seconds=0.0, **settings):
         constants = f"FAULT, EDGE, LOG, SECONDS = {fault!r}, {edge}, {str(self.log)!r}, {seconds}\n"
         self.write("model.py", Path(__file__).with_name("model.py").read_text() + constants)
-        self.simulator = settings
-        self.simulator = getattr(self, f"_{kind}")() | settings
+        self.simulator = settings  # which a design for runs made elsewhere needs
+        self.simulator = getattr(self, f"_{kind}")() | ({} if kind == "elsewhere" else {"workers": 1}) | settings
         return self
 
     def write(self, name, text):
@@ -219,7 +218,6 @@ class Bench(ExitStack):
 
     def _elsewhere(self):
         """Write the design, and make its runs as someone else would."""
-        self.path.write_text(STUDY.replace("workers = 1\n", ""))
         outputs = {name: {"file": "runs/{{ '%03d' % run }}.csv", "column": name, "time": "t"} for name in "yz"}
         settings = {"elsewhere": "design.csv", "outputs": outputs}
         write_design(self.study(**settings), "simulator", self.folder / "design.csv")

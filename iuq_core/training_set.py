@@ -47,6 +47,11 @@ class Design:
     first_error: str = ""
     """A sentence on the first run that failed."""
 
+    @property
+    def confirming_runs(self) -> int:
+        """The part of `checking_runs` that refinement leaves, to confirm failure probabilities near their limits."""
+        return self.checking_runs // 3
+
 
 @dataclass(frozen=True)
 class TrainingSet:

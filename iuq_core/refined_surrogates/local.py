@@ -25,7 +25,7 @@ class Workshop:
     def __init__(self, trained: TrainedSurrogates, simulate: Simulate | None) -> None:
         self.emulator, self._trained, self._simulate = trained.emulator, trained, simulate
         design = trained.design
-        self.left = design.refinement_runs + design.checking_runs if simulate else 0
+        self.left = design.refinement_runs + design.checking_runs - design.confirming_runs if simulate else 0
         self.made = self.failed = 0
         self._rows: list[Floats] = []
         self._curves: list[dict[str, Floats]] = []

@@ -63,7 +63,10 @@ def refine(
     A simulator that is None cannot be run, and keeps the error of its validation runs.
     """
     shops = {name: Workshop(each, simulators[name]) for name, each in trained.items()}
-    checks = {name: min(each.design.checking_runs, MOST_CHECKS, shops[name].left) for name, each in trained.items()}
+    checks = {
+        name: min(each.design.checking_runs - each.design.confirming_runs, MOST_CHECKS, shops[name].left)
+        for name, each in trained.items()
+    }
     spendable = {name: min(shop.left - checks[name], MOST_LOCAL_RUNS) for name, shop in shops.items()}
     history: list[Round] = []
     fit: BestFit | None = None

@@ -20,7 +20,7 @@ from iuq_pipeline.assets.instance import dagster_home, open_instance
 from iuq_pipeline.home import iuq_home, listed_studies, require_writable
 from iuq_pipeline.store.files import write_marks
 from iuq_pipeline.store.plan import read_study
-from iuq_pipeline.tracking import location
+from iuq_pipeline.tracking import database, location
 
 _HOST = "127.0.0.1"
 _DAGSTER_PORT = 3000
@@ -63,6 +63,9 @@ def serve(studies: Sequence[Path], port: int | None = None, mlflow_port: int | N
         dagster_url, marks = f"http://{_HOST}:{port}", write_marks(paths)
         environment = {**os.environ, **location.NO_TELEMETRY, "IUQ_HOME": str(home)}
         servers = []
+        print("Starting...", flush=True)
+        if database.is_missing(home):
+            subprocess.run([sys.executable, "-P", "-m", database.__name__, home], env=environment, capture_output=True)
 
         if not location.is_server(location.tracking_uri(home)):
             mlflow_port = _free_port(mlflow_port, location.usual_port(home), "--mlflow-port")
@@ -87,7 +90,6 @@ def serve(studies: Sequence[Path], port: int | None = None, mlflow_port: int | N
         running = _running("Dagster", command, environment | settings, f"{dagster_url}/server_info", folder)
         servers.append(stack.enter_context(running))
 
-        print("Starting...", flush=True)
         for server in servers:
             while not _answers(server.health_url) and not stop.wait(0.25):
                 server.require_alive()

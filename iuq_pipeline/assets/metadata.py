@@ -22,20 +22,19 @@ def metadata_of(outcome: Outcome) -> dict[str, Any]:
         metadata["plot"] = dg.MetadataValue.md(f"![plot](data:image/png;base64,{image})")
     if outcome.tracked:
         metadata["mlflow_run"] = dg.MetadataValue.url(outcome.tracked.url)
-    origin = entry.origin
-    if outcome.cached:
-        metadata["computed_by"] = dg.MetadataValue.dagster_run(origin.dagster_run)
-        if origin.mlflow_experiment and origin.mlflow_run:
-            metadata["computed_by_mlflow_run"] = dg.MetadataValue.url(
-                run_url(origin.mlflow_experiment, origin.mlflow_run)
-            )
-    metadata |= {"cached": outcome.cached, "seconds": round(outcome.seconds, 3), "key": entry.key}
     if failed := [check.message for check in entry.checks if not check.passed]:
         metadata["failed_checks"] = "\n".join(failed)
     if entry.preview and entry.preview.columns:
         metadata |= {"preview": _table(entry.preview), "dagster/row_count": entry.preview.length}
     for name, value in list(entry.metrics.items())[:_MOST_FIGURES]:
         metadata.setdefault(name, value)
+    metadata |= {"cached": outcome.cached, "seconds": round(outcome.seconds, 3), "key": entry.key}
+    if outcome.cached:
+        origin = entry.origin
+        metadata["computed_by"] = dg.MetadataValue.dagster_run(origin.dagster_run)
+        if origin.mlflow_experiment and origin.mlflow_run:
+            url = run_url(origin.mlflow_experiment, origin.mlflow_run)
+            metadata["computed_by_mlflow_run"] = dg.MetadataValue.url(url)
     metadata["settings"] = dg.MetadataValue.json(entry.recipe["settings"])
     return metadata
 

@@ -17,8 +17,12 @@ NO_TELEMETRY = {
 """The environment of every process that iuq starts for Dagster or MLflow."""
 
 
+def database_file(home: Path) -> Path:
+    return home / "mlflow.db"
+
+
 def tracking_uri(home: Path) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home / 'mlflow.db'}"
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{database_file(home)}"
 
 
 def artifact_folder(home: Path) -> Path:

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from iuq_pipeline.results import REPORT, SUMMARY
 from iuq_pipeline.store.entries import Entry, read_entry
-from iuq_pipeline.tracking import location
+from iuq_pipeline.tracking import database, location
 
 T = TypeVar("T")
 
@@ -28,6 +28,8 @@ class Runs:
     def __init__(self, home: Path, study: str, dagster_run: str) -> None:
         uri = location.tracking_uri(home)
         _knock(uri)
+        if database.is_missing(home):
+            database.create(home)
         from mlflow import MlflowClient
 
         self.client = MlflowClient(uri)

@@ -18,11 +18,13 @@ from .servers import OUTSIDE_SETTINGS
 def empty_home(tmp_path_factory):
     """A home whose Dagster and MLflow tables are made, which takes seconds, and hold nothing."""
     home = tmp_path_factory.mktemp("empty_home")
-    code = f"import mlflow; mlflow.MlflowClient('sqlite:///{home}/mlflow.db').search_experiments()"
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("DAGSTER_HOME", raising=False)
+        for name in OUTSIDE_SETTINGS:
+            patch.delenv(name, raising=False)
         patch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
-        with subprocess.Popen([sys.executable, "-c", code], cwd=home, stderr=subprocess.DEVNULL):
+        with subprocess.Popen(
+            [sys.executable, "-m", "iuq_pipeline.tracking.database", home], cwd=home, stderr=subprocess.DEVNULL
+        ):
             open_instance(home).dispose()
     return home
 

@@ -67,6 +67,8 @@ class Context(Generic[S]):
     progress: Progress
     checks: tuple[Check, ...] = ()
     """The checks of all the steps upstream of this one, in the graph's order."""
+    plots: Mapping[str, Path] = field(default_factory=dict)
+    """The stored plot of each of those steps that has one, as a PNG file."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """The results of all a calibration's steps, as the report reads them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 
 from iuq_core.check import Check
 from iuq_core.dataset import Dataset
@@ -11,6 +14,7 @@ from iuq_core.refined_surrogates.loop import RefinedSurrogates
 from iuq_core.retrievals.retrieval import Retrievals
 from iuq_core.sn_fits.fits import Fits
 from iuq_core.training_set import TrainingSet
+from iuq_pipeline.plots.channels import Channel, channels_of
 from iuq_pipeline.steps.ssae_features import Features
 from iuq_pipeline.steps.surrogates import Surrogates
 from iuq_pipeline.study.calibration import CalibrationStudy
@@ -22,6 +26,7 @@ class Findings:
 
     study: CalibrationStudy
     checks: tuple[Check, ...]
+    plots: Mapping[str, Path] = field(default_factory=dict, kw_only=True)
     dataset: Dataset
     training_set: TrainingSet
     ssae_features: Features
@@ -32,3 +37,7 @@ class Findings:
     sn_fits: Fits
     discrepancy_nets: Discrepancies
     propagation_bounds: Bounds
+
+    @cached_property
+    def channels(self) -> list[Channel]:
+        return channels_of(self.study, self.retrievals, self.discrepancy_nets.channels)

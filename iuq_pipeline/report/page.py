@@ -9,7 +9,7 @@ A report's template extends `base.html` and fills its `body` block:
     {% endblock %}
 
 `base.html` takes `title`, `subtitle`, `headline` (plain lines) and `checks`. All values are escaped. The filters are
-`number`, `percent`, `prose` (which sets `quoted` words as code) and `image` (a matplotlib figure as a data URI).
+`number`, `percent`, `prose` (which sets `quoted` words as code) and `image` (a figure or PNG file as a data URI).
 """
 
 import base64
@@ -20,14 +20,18 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib as mpl
+import numpy as np
 from markupsafe import Markup, escape
 from matplotlib import ticker
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from PIL import Image
 
 from iuq_pipeline.step import PROVENANCE_MARKER
 
@@ -56,7 +60,8 @@ def drawing(height: float = 3.0, width: float = WIDTH) -> Iterator[Figure]:
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
         for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
-            if axis.get_scale() == "log":  # whose usual labels are TeX
+            labelled = isinstance(axis.get_major_formatter(), ticker.FixedFormatter)
+            if axis.get_scale() == "log" and not labelled:  # whose usual labels are TeX
                 axis.set_major_formatter(lambda value, _: f"{value:g}")
                 low, high = sorted(axis.get_view_interval())
                 axis.set_minor_formatter(ticker.NullFormatter())
@@ -88,19 +93,19 @@ def number(value: float | None, digits: int = 4) -> str:
 
 
 def interval(low: float, high: float, *inside: float) -> tuple[str, ...]:
-    """The ends, rounded outward at the second digit of their distance, and then values between them to match."""
+    """The ends, rounded outward, and then values between them. The digits, at least three, give the width to two."""
     if not 0 < high - low < math.inf:
         return tuple(number(each, 6) for each in (low, high, *inside))
     ways = (ROUND_FLOOR, ROUND_CEILING, *[ROUND_HALF_EVEN] * len(inside))
     written = []
     for value, way in zip((low, high, *inside), ways, strict=True):
         exact = Decimal(f"{value:.15g}")
-        place = Decimal(f"{high - low:.15g}").adjusted() - 1
-        if low * high > 0:  # so that an interval over several decades keeps its small end
+        place = min(Decimal(f"{high - low:.15g}").adjusted() - 1, Decimal(max(-low, high)).adjusted() - 2)
+        if low > 0 or high < 0:  # so that an interval over several decades keeps its small end
             place = min(place, exact.adjusted() - 1)
-        rounded = exact.quantize(Decimal(1).scaleb(place), way, Context(prec=40)) + 0
-        plain = not rounded or -4 <= rounded.adjusted() < 7
-        written.append(f"{rounded:,f}" if plain else f"{rounded:e}")
+        rounded = exact.quantize(Decimal(1).scaleb(place), way, Context(prec=40))
+        plain = -4 <= rounded.adjusted() < 7
+        written.append("0" if not rounded else f"{rounded:,f}" if plain else f"{rounded:e}")
     return tuple(written)
 
 
@@ -116,9 +121,19 @@ def prose(text: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def image(figure: Figure) -> str:
-    buffer = io.BytesIO()
+def png(figure: Figure) -> bytes:
+    """In 256 colours, which takes a third of the space."""
+    canvas, buffer = FigureCanvasAgg(figure), io.BytesIO()
+    figure.set_dpi(min(150, 1400 / figure.get_figwidth()))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(buffer, format="png", dpi=150, metadata={"Software": None})
-    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+        canvas.draw()
+    pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    pixels.putpalette([255 if level > 251 else level for level in pixels.getpalette() or ()])  # keeps the paper white
+    pixels.save(buffer, "png")
+    return buffer.getvalue()
+
+
+def image(plot: Figure | Path) -> str:
+    data = png(plot) if isinstance(plot, Figure) else plot.read_bytes()
+    return f"data:image/png;base64,{base64.b64encode(data).decode()}"

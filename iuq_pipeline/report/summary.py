@@ -1,4 +1,4 @@
-"""A calibration's `summary.json`, and its answer in plain lines."""
+"""A calibration's `summary.json`."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from iuq_core.inputs import Box
 from iuq_core.sn_fits.fits import Fits
-from iuq_pipeline.report.page import number, percent
 
 if TYPE_CHECKING:
     from iuq_pipeline.report.findings import Findings
@@ -26,7 +25,7 @@ def summary_of(found: "Findings") -> dict[str, Any]:
             for name, values in zip(box.names, edges, strict=True)
         },
         "aleatory": aleatory_summary(found.sn_fits, study.space.aleatory),
-        "channels": _channels(found),
+        "channels": channels_summary(found),
         "outliers": [
             {
                 "experiment": found.retrievals.experiments[found.retrievals.experiment_of[each]],
@@ -46,21 +45,7 @@ def aleatory_summary(fits: Fits, box: Box) -> dict[str, dict[str, Any]]:
     }
 
 
-def headline(summary: dict[str, Any], confidence: float) -> tuple[str, ...]:
-    lines = [
-        f"`{name}` lies between {number(each['lower'])} and {number(each['upper'])} at {percent(confidence)} "
-        f"confidence, and fits best at {number(each['best'])}."
-        for name, each in summary["epistemic"].items()
-    ]
-    lines += [
-        f"`{name}` varies between specimens with a mean of {number(each['mean'])} and a standard deviation of "
-        f"{number(each['sd'], 3)}."
-        for name, each in summary["aleatory"].items()
-    ]
-    return tuple(lines)
-
-
-def _channels(found: "Findings") -> dict[str, dict[str, Any]]:
+def channels_summary(found: "Findings") -> dict[str, dict[str, Any]]:
     """A channel's name has its simulator's where two give it. Of several experiments, the worst net counts."""
     every = [
         (simulator, *each)

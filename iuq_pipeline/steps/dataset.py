@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from iuq_core.arrays import Floats
 from iuq_core.dataset import Curves, Dataset
+from iuq_pipeline.plots.lines import SPARSE, thinned
 from iuq_pipeline.readers import read_dataset
 from iuq_pipeline.step import Context, Record
 from iuq_pipeline.study.calibration import CalibrationStudy
@@ -14,7 +14,7 @@ from iuq_pipeline.wording import counted, listed
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PLOTTED_CHANNELS, _PLOTTED_SPECIMENS, _PLOTTED_SAMPLES = 12, 100, 600
+_PLOTTED_CHANNELS, _PLOTTED_SPECIMENS = 12, 100
 _SHOWN_NOTES = 30
 
 
@@ -81,24 +81,13 @@ def _figure(study: CalibrationStudy, dataset: Dataset) -> "Figure":
     figure = Figure(figsize=(4.5 * across, 3.4 * down), layout="constrained")
     for number, (experiment, channel) in enumerate(shown, 1):
         axes, curves = figure.add_subplot(down, across, number), experiment.channels[channel]
-        lines = [_thinned(*curves[at]) for at in range(0, len(curves), -(-len(curves) // _PLOTTED_SPECIMENS))]
+        lines = [thinned(*curves[at]) for at in range(0, len(curves), -(-len(curves) // _PLOTTED_SPECIMENS))]
         axes.set_xscale(study.all_simulators[experiment.simulator].time.scale)
         axes.add_collection(LineCollection(lines, color="C0", linewidth=0.7, alpha=0.5))
-        if sparse := [line for line in lines if len(line) <= 30]:
+        if sparse := [line for line in lines if len(line) <= SPARSE]:
             axes.plot(*np.concatenate(sparse).T, ".", color="C0", markersize=3)
         axes.autoscale_view()
         axes.set_xlabel("time")
         axes.set_ylabel(channel, parse_math=False)
         axes.set_title(f"{experiment.name}: {counted(len(curves), 'specimen')}", parse_math=False)
     return figure
-
-
-def _thinned(times: Floats, values: Floats) -> Floats:
-    """The points (samples, 2) of a line. A long curve keeps the extremes of each stretch, so that a spike shows."""
-    points = np.column_stack([times, values])
-    width = 2 * len(points) // _PLOTTED_SAMPLES
-    if width <= 2:
-        return points
-    stretches = np.pad(values, (0, -len(values) % width), mode="edge").reshape(-1, width)
-    starts = np.arange(0, len(values), width)
-    return points[np.unique([*(starts + stretches.argmin(axis=1)), *(starts + stretches.argmax(axis=1))])]

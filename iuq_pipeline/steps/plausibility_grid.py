@@ -7,6 +7,7 @@ from iuq_core.plausibility_grid.result import Plausibility
 from iuq_core.plausibility_grid.robust import robust_plausibility
 from iuq_core.refined_surrogates.loop import RefinedSurrogates
 from iuq_pipeline.checks.answer import epistemic_identified
+from iuq_pipeline.plots.plausibility import plausibility_plot
 from iuq_pipeline.report.tables import epistemic_points
 from iuq_pipeline.step import Context, Record
 from iuq_pipeline.steps.numerics import computing
@@ -34,4 +35,9 @@ def record(context: Context[CalibrationStudy], result: Plausibility, **_: object
         metrics |= {
             f"{name}/{word}": value for name, value in zip(box.names, box.from_unit(unit).tolist(), strict=True)
         }
-    return Record(metrics=metrics, checks=(epistemic_identified(result, box),), table=epistemic_points(result, box))
+    return Record(
+        metrics=metrics,
+        checks=(epistemic_identified(result, box),),
+        table=epistemic_points(result, box),
+        figure=plausibility_plot(result, box),
+    )

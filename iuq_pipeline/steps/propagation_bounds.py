@@ -8,6 +8,8 @@ from iuq_core.refined_surrogates.loop import RefinedSurrogates
 from iuq_core.retrievals.retrieval import Retrievals
 from iuq_core.sn_fits.fits import Fits
 from iuq_pipeline.checks.answer import inside_bands
+from iuq_pipeline.plots.channels import channels_of
+from iuq_pipeline.plots.curves import bands_plot
 from iuq_pipeline.report.tables import bounds_table
 from iuq_pipeline.step import Context, Record
 from iuq_pipeline.steps.numerics import computing
@@ -42,4 +44,9 @@ def record(
     widths = {
         f"{each.experiment}/{each.channel}/mean_width": float((each.upper - each.lower).mean()) for each in result.bands
     }
-    return Record(metrics=widths, checks=(inside_bands(result, dataset, retrievals),), table=bounds_table(result.bands))
+    return Record(
+        metrics=widths,
+        checks=(inside_bands(result, dataset, retrievals),),
+        table=bounds_table(result.bands),
+        figure=bands_plot(channels_of(context.study, retrievals, result.model.discrepancies), result.bands, dataset),
+    )

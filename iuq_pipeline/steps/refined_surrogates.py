@@ -2,11 +2,13 @@
 
 from contextlib import ExitStack
 
+import numpy as np
 import pandas as pd
 
 from iuq_core.dataset import Dataset
 from iuq_core.refined_surrogates.loop import RefinedSurrogates, refine
 from iuq_pipeline.campaign import open_campaign
+from iuq_pipeline.plots.accuracy import errors_plot
 from iuq_pipeline.step import Context, Record
 from iuq_pipeline.steps.numerics import computing, label
 from iuq_pipeline.steps.surrogates import Surrogates
@@ -31,7 +33,13 @@ def record(context: Context[CalibrationStudy], result: RefinedSurrogates, **_: o
     losses: dict[str, list[float]] = {}
     for each in result.history:
         losses.setdefault(f"{label(each.simulator, each.channel)}/rms_error", []).append(each.error)
+    errors = {}
     for simulator, emulator in result.emulators.items():
-        metrics |= {f"{label(simulator, name)}/rms_error": each.rms_error for name, each in emulator.channels.items()}
+        for channel, surrogate in emulator.channels.items():
+            metrics[f"{label(simulator, channel)}/rms_error"] = surrogate.rms_error
+            own = [each for each in result.history if (each.simulator, each.channel) == (simulator, channel)]
+            runs, sizes = np.transpose([(each.runs, each.error) for each in own] or [(0, surrogate.rms_error)])
+            errors[label(simulator, channel)] = runs, sizes / surrogate.basis.scale
+    figure = errors_plot("The surrogates' RMS error, over the simulated curves' variation", "runs added", errors)
     table = pd.DataFrame(map(vars, result.history)) if result.history else None
-    return Record({"settled": result.settled}, metrics, losses, table=table)
+    return Record({"settled": result.settled}, metrics, losses, table=table, figure=figure)

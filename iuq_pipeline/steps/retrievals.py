@@ -9,6 +9,7 @@ from iuq_core.refined_surrogates.loop import RefinedSurrogates
 from iuq_core.retrievals.genetic import Evolution
 from iuq_core.retrievals.retrieval import Retrievals, retrieve_all
 from iuq_pipeline.checks import retrieval as checks
+from iuq_pipeline.plots.accuracy import specimens_plot
 from iuq_pipeline.report.tables import retrieved_inputs
 from iuq_pipeline.step import Context, Record
 from iuq_pipeline.steps.numerics import computing
@@ -47,7 +48,9 @@ def record(
         checks.trusted_region(result),
     )
     table = retrieved_inputs(result, space.aleatory)
-    return Record(vars(_evolution(context.study)) | noises, metrics, checks=verdicts, table=table)
+    return Record(
+        vars(_evolution(context.study)) | noises, metrics, checks=verdicts, table=table, figure=specimens_plot(result)
+    )
 
 
 def _evolution(study: CalibrationStudy) -> Evolution:

@@ -5,6 +5,7 @@ import pandas as pd
 from iuq_core.retrievals.retrieval import Retrievals
 from iuq_core.sn_fits.fits import Fits, fit_distributions
 from iuq_pipeline.checks.answer import aleatory_identified, enough_specimens
+from iuq_pipeline.plots.distribution import distribution_plot
 from iuq_pipeline.report.summary import aleatory_summary
 from iuq_pipeline.step import Context, Record
 from iuq_pipeline.steps.numerics import computing
@@ -26,7 +27,7 @@ def compute(context: Context[CalibrationStudy], retrievals: Retrievals) -> Fits:
         )
 
 
-def record(context: Context[CalibrationStudy], result: Fits, **_: object) -> Record:
+def record(context: Context[CalibrationStudy], result: Fits, retrievals: Retrievals) -> Record:
     box = context.study.space.aleatory
     summary = aleatory_summary(result, box)
     metrics = {f"{name}/{key}": each[key] for name, each in summary.items() for key in ("mean", "sd")}
@@ -38,4 +39,5 @@ def record(context: Context[CalibrationStudy], result: Fits, **_: object) -> Rec
         metrics,
         checks=(aleatory_identified(result, box), enough_specimens(result, box)),
         table=pd.DataFrame([{"input": name, **each} for name, each in summary.items()]),
+        figure=distribution_plot(box, result.distributions[0], retrievals),
     )

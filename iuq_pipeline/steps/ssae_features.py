@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from iuq_core.arrays import Floats
+from iuq_core.basis import Basis
 from iuq_core.dataset import Dataset
 from iuq_core.ssae_features.autoencoder import Penalties
-from iuq_core.ssae_features.features import Recipe
+from iuq_core.ssae_features.features import MOST_FEATURES, Recipe
 from iuq_core.ssae_features.learning import LearnedFeatures, learn
 from iuq_core.training_set import TrainingSet
 from iuq_pipeline.campaign import open_campaign
+from iuq_pipeline.plots.accuracy import errors_plot
 from iuq_pipeline.step import Context, Record
 from iuq_pipeline.steps.numerics import computing, label
 from iuq_pipeline.study.calibration import CalibrationStudy
@@ -36,7 +40,7 @@ def record(context: Context[CalibrationStudy], result: Features, **_: object) ->
     parameters: dict[str, object] = {"kind": context.study.features.kind}
     metrics: dict[str, float] = {}
     losses: dict[str, list[float]] = {}
-    rows = []
+    rows, spectra = [], {}
     for simulator, learned in result.simulators.items():
         for channel, features in learned.channels.items():
             name = label(simulator, channel)
@@ -49,7 +53,15 @@ def record(context: Context[CalibrationStudy], result: Features, **_: object) ->
             metrics |= {f"{name}/{key}": value for key, value in errors.items()}
             losses |= {f"{name}/{phase}": curve for phase, curve in learned.losses[channel].items()}
             rows.append({"channel": name, "features": features.size, **errors})
-    return Record(parameters, metrics, losses, table=pd.DataFrame(rows))
+            spectra[f"{name}: {features.size} kept"] = _spectrum(features.basis)
+    figure = errors_plot("The variation left out by the leading principal components", "components", spectra)
+    return Record(parameters, metrics, losses, table=pd.DataFrame(rows), figure=figure)
+
+
+def _spectrum(basis: Basis) -> tuple[range, Floats]:
+    """The share of the curves' RMS variation that each number of components leaves out."""
+    left = np.sqrt(np.cumsum(basis.spread[::-1] ** 2)[::-1])[: 2 * MOST_FEATURES]
+    return range(len(left)), left
 
 
 def _recipe(study: CalibrationStudy, channel: str) -> Recipe:

@@ -31,6 +31,7 @@ def compute_entry(
     origin: Callable[[float], Origin],
 ) -> Entry:
     """Inputs are always read from the store, so a step gets the same values whether they are fresh or reused."""
+    from iuq_pipeline.report.page import png
     from iuq_pipeline.store import codec
 
     started = time.perf_counter()
@@ -45,7 +46,7 @@ def compute_entry(
         else:
             codec.save(result, draft / VALUE)
         if record.figure is not None:
-            record.figure.savefig(draft / FIGURE, dpi=96)
+            (draft / FIGURE).write_bytes(png(record.figure))
         entry = Entry(
             folder=store.folder(step.name, plan.key(step.name)),
             recipe=plan.recipes[step.name],

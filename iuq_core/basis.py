@@ -40,7 +40,7 @@ class Basis:
         centred[missing] = 0.0
         coordinates = array(tensor(centred) @ tensor(self.shapes).T) / len(self.times)
         scaled = self.shapes * self.spread[:, None]
-        slack = max(self.spread[-1], TOLERANCE) ** 2 * np.eye(len(self))
+        slack = max(1 - np.sum(self.spread**2), TOLERANCE**2) / 10 * np.eye(len(self))
         lengths, gram, done = len(self.times) - missing.sum(axis=1), slack, 0
         for row in np.argsort(lengths)[: np.sum(lengths < len(self.times))]:
             more = scaled[:, done : lengths[row]]

@@ -14,7 +14,7 @@ from iuq_core.progress import Progress, silent
 from iuq_core.sampling import sobol
 
 MOST_KNOTS = 500
-POINTWISE_RISK = 0.8
+POINTWISE_RISK = 0.9
 """The share of `1 - confidence` that a pointwise band spends. The rest is held back for the distribution's shape."""
 CURVE_RISK = 0.5
 _VALUES_AT_ONCE = 5_000_000

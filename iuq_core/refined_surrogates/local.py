@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from iuq_core import failure_region
 from iuq_core.arrays import Floats
 from iuq_core.basis import Basis, fit_basis
 from iuq_core.runs import RunBatch, Simulate
@@ -12,11 +13,17 @@ from iuq_core.ssae_features.learning import gather
 from iuq_core.surrogates.emulator import ChannelSurrogate, Emulator
 from iuq_core.surrogates.gaussian_process import CAPACITY, Kernel, fit_gaussian_process, tune_kernel
 from iuq_core.surrogates.training import TrainedSurrogates
-from iuq_core.training_set import extremes, usable_runs
+from iuq_core.training_set import Design, extremes, usable_runs
 
 ANCHORS = 500
 """The design's runs that keep a refitted surrogate sound away from the new ones."""
 MOST_LOCAL_RUNS = CAPACITY - ANCHORS
+MOST_CHECKS = 100
+
+
+def spared_runs(design: Design) -> int:
+    """The part of the allowance for checks that refinement leaves for confirming a failure probability."""
+    return design.checking_runs // 3
 
 
 class Workshop:
@@ -31,6 +38,12 @@ class Workshop:
         self._curves: list[dict[str, Floats]] = []
         self._kernels: dict[tuple[str, bool], Kernel] = {}
 
+    @property
+    def spendable(self) -> int:
+        """The runs that are left for refinement, with a last check kept back. Fewer than ten are not worth a refit."""
+        runs = min(self.left - self.checks, MOST_LOCAL_RUNS - self.made)
+        return runs if runs >= 10 else 0
+
     def run(self, rows: Floats) -> tuple[Floats, dict[str, Floats]]:
         """Simulate the rows, and give those that succeeded with their curves."""
         assert self._simulate is not None
@@ -42,15 +55,21 @@ class Workshop:
             self.failed + int(sum(~usable)),
         )
         self._rows.append(rows[usable])
+        self._failures.append(rows[~usable])
+        if not usable.all():
+            self._relearn_failures()
         self._curves.append({name: each[usable] for name, each in curves.items()})
         return self._rows[-1], self._curves[-1]
 
-    def check(self, rows: Floats) -> None:
-        """Run the real simulator at the rows, and let the error seen there be the surrogates'."""
+    def check(self, rows: Floats) -> float:
+        """Run the real simulator at the rows, and let the error seen there be the surrogates'. Gives its growth."""
         rows, curves = self.run(rows)
-        if len(rows):
-            channels = {name: _checked(each, rows, curves[name]) for name, each in self.emulator.channels.items()}
-            self.emulator = replace(self.emulator, channels=channels)
+        if not len(rows):
+            return 1.0
+        before = self.emulator.channels
+        after = {name: _checked(each, rows, curves[name]) for name, each in before.items()}
+        self.emulator = replace(self.emulator, channels=after)
+        return max(after[name].rms_error / (each.rms_error + 1e-300) for name, each in before.items())
 
     def refit(self, rng: np.random.Generator) -> None:
         """Fit to all the new runs. The last batch shows the error, as it lies where the data now point."""
@@ -63,6 +82,12 @@ class Workshop:
             varies = surrogate.basis.spread.any()
             channels[name] = self._refitted(name, rows, curves, latest, rng) if varies else surrogate
         self.emulator = Emulator(channels, self.emulator.failure_region)
+
+    def _relearn_failures(self) -> None:
+        design = self._trained.design
+        rows = np.vstack([design.rows, *self._rows, *self._failures])
+        failed = np.concatenate([~design.usable, np.arange(self.made) >= self.made - self.failed])
+        self.emulator = replace(self.emulator, failure_region=failure_region.learn(rows, failed))
 
     def _refitted(
         self, name: str, rows: Floats, curves: Floats, latest: int, rng: np.random.Generator

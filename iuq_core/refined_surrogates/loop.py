@@ -12,14 +12,15 @@ from iuq_core.fitting.best_fit import BestFit, best_fit
 from iuq_core.inputs import InputSpace
 from iuq_core.plausibility_grid.plausible_set import PlausibleSet, plausible_set
 from iuq_core.progress import Progress, silent
-from iuq_core.refined_surrogates.local import MOST_LOCAL_RUNS, Workshop
+from iuq_core.refined_surrogates.local import Workshop
 from iuq_core.runs import Simulate
 from iuq_core.surrogates.emulator import Emulator
 from iuq_core.surrogates.training import TrainedSurrogates
 
 BATCH_SHARES = (0.2, 0.3, 0.5)
 """How the runs are spread over the rounds. Early rounds aim with a poor surrogate, so they get fewer."""
-MOST_CHECKS = 100
+SURPRISE = 1.5
+"""When the checking runs show this many times the expected error, whether it matters is asked again."""
 CONFIDENCE = 0.99
 """Of the set that is refined. It is fixed, so that a study's own level can change without new runs."""
 
@@ -63,40 +64,41 @@ def refine(
     A simulator that is None cannot be run, and keeps the error of its validation runs.
     """
     shops = {name: Workshop(each, simulators[name]) for name, each in trained.items()}
-    checks = {
-        name: min(each.design.checking_runs - each.design.confirming_runs, MOST_CHECKS, shops[name].left)
-        for name, each in trained.items()
-    }
-    spendable = {name: min(shop.left - checks[name], MOST_LOCAL_RUNS) for name, shop in shops.items()}
     history: list[Round] = []
     fit: BestFit | None = None
 
-    def look(*, search: bool, checked: bool = False) -> tuple[Comparison, BestFit, PlausibleSet]:
+    def note(*, checked: bool) -> None:
         for name, shop in shops.items():
-            channels = shop.emulator.channels.items()
-            history.extend(Round(name, channel, shop.made, each.rms_error, checked) for channel, each in channels)
+            errors = {channel: each.rms_error for channel, each in shop.emulator.channels.items()}
+            history.extend(Round(name, channel, shop.made, error, checked) for channel, error in errors.items())
+
+    def look(*, search: bool) -> tuple[Comparison, BestFit, PlausibleSet]:
         emulators = {name: shop.emulator for name, shop in shops.items()}
         comparison, found = best_fit(Comparison.of(space, dataset, emulators), rng, fit, search=search)
         return comparison, found, plausible_set(comparison, found, CONFIDENCE, least_model_error, rng, precision=0.15)
 
     for number in range(len(BATCH_SHARES) + 1):
         progress("refining", number, len(BATCH_SHARES) + 1)
+        note(checked=False)
         comparison, fit, found = look(search=number < 2)
-        rest = sum(BATCH_SHARES[number:])
-        sizes = {name: min(shop.left - checks[name], spendable[name] - shop.made) for name, shop in shops.items()}
-        if not rest or max(sizes.values()) < 10 or _settled(comparison, found):
-            break
+        settled, shares = _settled(comparison, found), BATCH_SHARES[number:]
+        if settled or not shares or not any(shop.spendable for shop in shops.values()):
+            grown = [
+                shop.check(_retrieved(comparison, found, name, shop.checks, rng))
+                for name, shop in shops.items()
+                if shop.checks
+            ]
+            if grown:
+                note(checked=True)
+            if max(grown, default=0.0) > SURPRISE:
+                comparison, fit, found = look(search=False)
+                settled = _settled(comparison, found)
+            if settled or not shares or not any(shop.spendable for shop in shops.values()):
+                break
         for name, shop in shops.items():
-            if sizes[name] >= 10:
-                count = max(round(sizes[name] * BATCH_SHARES[number] / rest), min(sizes[name], 30))
+            if count := max(round(shop.spendable * shares[0] / sum(shares)), min(shop.spendable, 30)):
                 shop.run(_near_the_data(comparison, found, shop.emulator, name, count, rng))
                 shop.refit(rng)
-    for name, shop in shops.items():
-        if checks[name]:
-            shop.check(_retrieved(comparison, found, name, checks[name], rng))
-            history += [
-                Round(name, key, shop.made, each.rms_error, True) for key, each in shop.emulator.channels.items()
-            ]
     progress("refining", 1, 1)
     return RefinedSurrogates(
         {name: shop.emulator for name, shop in shops.items()},
@@ -104,7 +106,7 @@ def refine(
         sum(shop.failed for shop in shops.values()),
         tuple(history),
         fit,
-        _settled(comparison, found),
+        settled,
     )
 
 

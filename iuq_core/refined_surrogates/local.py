@@ -13,17 +13,12 @@ from iuq_core.ssae_features.learning import gather
 from iuq_core.surrogates.emulator import ChannelSurrogate, Emulator
 from iuq_core.surrogates.gaussian_process import CAPACITY, Kernel, fit_gaussian_process, tune_kernel
 from iuq_core.surrogates.training import TrainedSurrogates
-from iuq_core.training_set import Design, extremes, usable_runs
+from iuq_core.training_set import extremes, usable_runs
 
 ANCHORS = 500
 """The design's runs that keep a refitted surrogate sound away from the new ones."""
 MOST_LOCAL_RUNS = CAPACITY - ANCHORS
 MOST_CHECKS = 100
-
-
-def spared_runs(design: Design) -> int:
-    """The part of the allowance for checks that refinement leaves for confirming a failure probability."""
-    return design.checking_runs // 3
 
 
 class Workshop:
@@ -32,9 +27,12 @@ class Workshop:
     def __init__(self, trained: TrainedSurrogates, simulate: Simulate | None) -> None:
         self.emulator, self._trained, self._simulate = trained.emulator, trained, simulate
         design = trained.design
-        self.left = design.refinement_runs + design.checking_runs - design.confirming_runs if simulate else 0
+        checking = design.checking_runs - design.confirming_runs if simulate else 0
+        self.checks = min(checking, MOST_CHECKS)
+        self.left = design.refinement_runs + checking if simulate else 0
         self.made = self.failed = 0
         self._rows: list[Floats] = []
+        self._failures: list[Floats] = []
         self._curves: list[dict[str, Floats]] = []
         self._kernels: dict[tuple[str, bool], Kernel] = {}
 

@@ -19,6 +19,8 @@ MOST_MONOMIALS = 45
 """Higher degrees are tried only up to this many monomials, and with two specimens for each."""
 MOST_SPECIMENS = 1000
 """More would hardly change the choice."""
+MOST_ON_BOUNDS = 0.2
+"""With a greater share of specimens on a bound, the likelihood of a higher degree has no maximum."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ def fit_shape(estimates: Estimates, shape: Shape, rng: np.random.Generator) -> M
         zip(_frames(fit), _likely_inputs(fit, estimates, rng), strict=True)
     ):
         component, degree = frame, shape.degrees[number]
-        if degree > 1 and weights.sum() > 3:
+        piled = weights @ np.any((points <= 0) | (points >= 1), axis=1) > MOST_ON_BOUNDS * weights.sum()
+        if degree > 1 and weights.sum() > 3 and not piled:
             likelihood = Likelihood(frame, degree, points, rng)
             starts = likelihood.starts(far=len(shape.degrees) == 1)
             best = min(

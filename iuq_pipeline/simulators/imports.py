@@ -1,6 +1,8 @@
-"""Finds the user's own modules that a Python file imports, without running any of them."""
+"""Finds the user's own modules that a Python file imports, and the data that they read, without running any."""
 
 import ast
+import os
+import re
 import site
 import sys
 import sysconfig
@@ -10,6 +12,9 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 _OURS = ("iuq_core", "iuq_pipeline")
+_READS = re.compile(r"open|load\w*|read(_\w+)?|genfromtxt|fromfile|File")
+_WRITES = re.compile(r"write_(text|bytes)|save\w*|to_(csv|parquet|excel|json|hdf)|tofile|dump|touch|FileHandler")
+_WRITE_MODE = re.compile(r"[wax][bt]?\+?|r[bt]?\+b?")
 
 
 @cache
@@ -65,6 +70,31 @@ def with_local_imports(file: Path, folders: Sequence[Path] = ()) -> list[Path]:
     return [file, *sorted(found - {file})]
 
 
+def data_read_by(file: Path, folder: Path) -> list[Path]:
+    """The files, beside a module or in `folder`, whose names stand in its source, if it reads files and writes none.
+
+    What a module that also writes may name is as likely a log or a scratch file, and must not define the simulator.
+    """
+    tree = _parsed(file)
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    names = [ast.unparse(call.func).rpartition(".")[2] for call in calls]
+    opens = [call for call, name in zip(calls, names, strict=True) if name in ("open", "File")]
+    writes = any(map(_WRITES.fullmatch, names)) or any(_WRITE_MODE.fullmatch(w) for c in opens for w in _words(c))
+    if writes or not any(map(_READS.fullmatch, names)):
+        return []
+    phrases = {tuple(_words(node)) for node in ast.walk(tree) if isinstance(node, ast.Constant | ast.BinOp | ast.Call)}
+    paths = {base.joinpath(*words) for base in (file.parent, folder) for words in phrases if words}
+    return sorted(path for path in paths if os.path.isfile(path) and not is_library("", path))  # noqa: PTH113
+
+
+def _words(node: ast.AST) -> list[str]:
+    """The texts that stand in an expression, from left to right."""
+    constants = sorted(
+        (n for n in ast.walk(node) if isinstance(n, ast.Constant)), key=lambda n: (n.lineno, n.col_offset)
+    )
+    return [each.value for each in constants if isinstance(each.value, str)]
+
+
 def _parsed(file: Path) -> ast.AST:
     """A file that does not parse imports nothing; loading it will say what is wrong."""
     try:
@@ -93,7 +123,5 @@ def _folders_put_on_path(tree: ast.AST, file: Path) -> list[Path]:
     folders = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Call) and ast.unparse(node.func) in ("sys.path.insert", "sys.path.append"):
-            constants = sorted((n for n in ast.walk(node) if isinstance(n, ast.Constant)), key=lambda n: n.col_offset)
-            words = [each.value for each in constants if isinstance(each.value, str)]
-            folders += [parent.joinpath(*words).resolve() for parent in file.parents[:3]]
+            folders += [parent.joinpath(*_words(node)).resolve() for parent in file.parents[:3]]
     return [folder for folder in folders if folder.is_dir()]

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from iuq_core.errors import InputError
-from iuq_pipeline.simulators.imports import module_files, with_local_imports
+from iuq_pipeline.simulators.imports import data_read_by, module_files, with_local_imports
 from iuq_pipeline.study.simulator import SimulatorSettings
 
 _PLACEHOLDER = re.compile(r"\{\{.*?\}\}")
@@ -27,7 +27,8 @@ def source_files(settings: SimulatorSettings) -> list[Path]:
         own = [_existing(settings, settings.fmu, "fmu")]
     elif settings.elsewhere:
         own = _finished_files(settings, settings.elsewhere)
-    return list(dict.fromkeys(Path(os.path.normpath(file)) for file in [*own, *listed_files(settings)]))
+    read = [each for file in own if file.suffix == ".py" for each in data_read_by(file, settings.folder)]
+    return list(dict.fromkeys(Path(os.path.normpath(file)) for file in [*own, *read, *listed_files(settings)]))
 
 
 def python_file(settings: SimulatorSettings) -> Path:

@@ -29,7 +29,14 @@ from iuq_pipeline.simulators.contract import CallFailed, Problem, Run, ended_bad
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _PR_SET_CHILD_SUBREAPER = 36
 _SECONDS_TO_LOAD = 600
-_START = f"import sys; sys.path.append(sys.argv.pop()); from {__name__} import serve; serve()"
+_START = f"""
+import sys
+sys.path.insert(0, sys.argv.pop())  # the parent's iuq, whichever other is installed
+import iuq_core, iuq_pipeline
+sys.path.append(sys.path.pop(0))
+from {__name__} import serve
+serve()
+"""
 
 
 class Worker:

@@ -10,7 +10,7 @@ ROWS = np.random.default_rng(0).random((5, 3))
 
 
 def function(bench, body, **settings):
-    bench.write("f.py", f"import numpy as np\n\ndef f(x, t):\n    y = np.multiply.outer(x['a'], t)\n    {body}\n")
+    bench.write("f.py", f"import os, numpy as np\n\ndef f(x, t):\n    y = np.multiply.outer(x['a'], t)\n    {body}\n")
     bench.simulator = {"python": "f.py:f"} | settings
     return bench
 
@@ -64,10 +64,13 @@ def test_an_edit_of_an_imported_module_calls_for_new_runs_and_a_moved_folder_doe
         assert gathered(campaign.simulate(ROWS))["y"][:, 0].tolist() == [7] * 5
 
 
-def test_a_listed_file_is_part_of_the_simulator(bench):
-    function(bench, "return {'y': y * np.loadtxt('gain.txt'), 'z': y}", files=["*.txt"])
+@pytest.mark.parametrize(
+    ("name", "files"), [("'data/%s.txt' % 'gain'", ["data/*"]), ("os.path.join('data', 'gain.txt')", [])]
+)
+def test_a_file_that_is_listed_or_plainly_read_is_part_of_the_simulator(bench, name, files):
+    function(bench, f"return {{'y': y * np.loadtxt({name}), 'z': y}}", files=files)
     for gain in (1, 3):
-        bench.write("gain.txt", str(gain))
+        bench.write("data/gain.txt", str(gain))
         with bench.campaign() as campaign:
             curves = gathered(campaign.simulate(ROWS))
         np.testing.assert_allclose(curves["y"], gain * curves["z"], rtol=1e-6)

@@ -38,8 +38,6 @@ def markdown(rows: Sequence[dict[str, str]]) -> str:
 
 def _row(name: str, part: pd.DataFrame) -> dict[str, str]:
     row = {"Problem": name, "Box holds the truth": f"{part.holds.sum()} of {len(part)}"}
-    if "pointwise" not in part:
-        return row
     many = part[part.specimens >= 80]
     return row | {
         "Means' intervals hold": f"{part.means_hold.mean():.1%}",

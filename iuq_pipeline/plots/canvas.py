@@ -12,6 +12,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from natsort import index_natsorted
 
 from iuq_core.arrays import Floats
 from iuq_core.inputs import Box
@@ -39,11 +40,11 @@ class Sheet:
             place = np.array([_LEFT + column * cell, _BELOW + rise, cell - 0.1, self._height - 0.1])
         else:
             place = np.array([_LEFT + column * cell, _BELOW + rise, cell - _LEFT - _RIGHT, self._height])
-            place[3] -= _ABOVE + _BELOW
+            place[3] -= _BELOW + (_ABOVE if title else 0.1)
         axes = self.figure.add_axes(tuple(place / [width, height, width, height]))
         axes.set_title(shortened(title, int(14 * place[2])), y=1.0, pad=5, loc="left", fontsize=9)
-        axes.set_xlabel(shortened(x, int(16 * place[2])), fontsize=8.5)
-        axes.set_ylabel(shortened(y, int(16 * place[3])), fontsize=8.5)
+        axes.set_xlabel(shortened(x, int(15 * cell)), fontsize=8.5)
+        axes.set_ylabel(shortened(y, int(14 * self._height)), fontsize=8.5)
         axes.xaxis.set_label_coords(0.5, -0.25 / place[3])
         axes.yaxis.set_label_coords(-0.5 / place[2], 0.5)
         axes.tick_params(labelsize=7.5, length=2.5, pad=2)
@@ -99,6 +100,11 @@ def in_units(box: Box, column: int, unit: Floats | Sequence[float]) -> Floats:
     """Values of one input, in an array of any shape."""
     one = Box((box.names[column],), (box.lower[column],), (box.upper[column],), (box.log[column],))
     return one.from_unit(np.asarray(unit)[..., None])[..., 0]
+
+
+def in_order(names: Sequence[str]) -> list[int]:
+    """The places of the names as a reader would sort them, with `x2` before `x10`."""
+    return index_natsorted(names)
 
 
 def scale_of(log: bool) -> str:

@@ -24,8 +24,8 @@ def bands_plot(channels: Sequence[Channel], bands: Sequence[Band], dataset: Data
     shown = worst(channels)
     with sheet(len(shown), *_grid(len(shown))) as page:
         page.line("measured", MEASURED, linewidth=0.6)
-        page.area("band for one sample", LIGHT)
-        page.area("band for whole curves", PALE)
+        page.area("inner band, for one sample", LIGHT)
+        page.area("outer band, for whole curves", PALE)
         page.line("extremes, without noise", MODEL, linestyle="--", linewidth=0.8)
         for number, each in enumerate(shown):
             channel, band = channels[each], bands[each]
@@ -61,7 +61,7 @@ def _misfit(axes: Axes, channel: Channel, retrievals: Retrievals) -> None:
     found, sound = channel.residuals, np.flatnonzero(channel.sound)
     present = found.counts > 0
     lines = [np.column_stack([found.times, found.cells[0, at]])[present[at]] for at in some(sound, MOST_CURVES)]
-    _bundle(axes, lines, GREY, darkness=2.0)
+    _bundle(axes, lines, GREY, darkness=2.5)
     specimens = found.specimens[some(sound, 1000)]
     rows = np.hstack([retrievals.inputs[0, specimens], retrievals.conditions[specimens]])
     seen = present[sound].any(axis=0)
@@ -80,12 +80,14 @@ def _grid(count: int) -> tuple[int, float]:
 
 
 def _bundle(axes: Axes, lines: list[Floats], colour: str, darkness: float = 1.0) -> None:
-    """The more lines there are, the fainter each is."""
-    style: dict[str, Any] = {"color": colour, "alpha": float(np.clip(3 * darkness / np.sqrt(len(lines)), 0, 0.8))}
+    """The more lines there are, and the narrower the panel, the fainter each is."""
+    alpha = 1.6 * darkness * np.sqrt((0.3 + axes.get_position().width) / len(lines))
+    style: dict[str, Any] = {"color": colour, "alpha": min(float(alpha), 0.85)}
     axes.add_collection(LineCollection(lines, linewidth=0.4, **style))
     if sparse := [line for line in lines if len(line) <= SPARSE]:
         axes.plot(*np.vstack(sparse).T, ".", markersize=3.5, markeredgewidth=0, **style)
     axes.margins(x=0.01)
+    axes.autoscale_view()
 
 
 def _outliers(page: Sheet, axes: Axes, lines: list[Floats]) -> None:

@@ -13,7 +13,7 @@ from iuq_core.arrays import Flags, Floats
 from iuq_core.inputs import Box
 from iuq_core.retrievals.retrieval import Retrievals
 from iuq_core.sn_fits.mixture import Mixture
-from iuq_pipeline.plots.canvas import MEASURED, MODEL, OUTLIER, Sheet, in_units, scale_of, sheet
+from iuq_pipeline.plots.canvas import MEASURED, MODEL, OUTLIER, Sheet, in_order, in_units, scale_of, sheet
 from iuq_pipeline.plots.level_sets import SHADES, SHARES, LevelSets
 from iuq_pipeline.plots.lines import some
 
@@ -93,9 +93,9 @@ def distribution_plot(box: Box, distribution: Mixture, retrievals: Retrievals) -
             _key(page, population)
         return page.figure
     pairs = population.strongest_pairs(_PAIRS)
-    with sheet(count + len(pairs), *((3, 2.6) if count <= 2 else (4, 1.6))) as page:
-        for column, name in enumerate(box.names):
-            population.marginal(page.panel(column, x=name), column)
+    with sheet(count + len(pairs), *((3, 2.3) if count <= 2 else (4, 1.5) if count <= 16 else (5, 1.15))) as page:
+        for number, column in enumerate(in_order(box.names)):
+            population.marginal(page.panel(number, x=box.names[column]), column)
         for number, (across, up) in enumerate(pairs, start=count):
             population.pair(page.panel(number, x=box.names[across], y=box.names[up]), across, up)
         _key(page, population)
@@ -103,14 +103,15 @@ def distribution_plot(box: Box, distribution: Mixture, retrievals: Retrievals) -
 
 
 def _corner(page: Sheet, population: Population) -> None:
-    names = population.box.names
+    names, order = population.box.names, in_order(population.box.names)
     for across, up in combinations_with_replacement(range(len(names)), 2):
         last, first = up == len(names) - 1, across == 0 and up > 0
-        axes = page.panel(up * len(names) + across, x=names[across] if last else "", y=names[up] if first else "")
-        if across == up:
-            population.marginal(axes, across)
+        x, y = order[across], order[up]
+        axes = page.panel(up * len(names) + across, x=names[x] if last else "", y=names[y] if first else "")
+        if x == y:
+            population.marginal(axes, x)
         else:
-            population.pair(axes, across, up)
+            population.pair(axes, x, y)
         if not last:
             axes.set_xticks([])
         if not first:

@@ -32,7 +32,9 @@ def features_plot(channels: Sequence[Channel], bounds: Bounds) -> Figure:
             )
             flat = measured.shape[1] == 1
             y = "modelled" if flat else "feature 2"
-            _against_fits(page.panel(number, f"{channel.name}: fitted", "feature 1", y), measured, modelled)
+            times = 1 if flat else _magnification(measured, modelled)
+            title = f"{channel.name}: fitted" + f", gaps \u00d7{times}" * (times > 1)
+            _against_fits(page.panel(number, title, "feature 1", y), measured, measured + times * (modelled - measured))
             axes = page.panel(len(shown) + number, f"{channel.name}: predicted", "feature 1", "" if flat else y)
             (_on_a_line if flat else _in_a_plane)(axes, measured, _propagated(channel, bounds))
         page.area("predicted: 50%, 80% and 95% regions", SHADES[1])
@@ -50,6 +52,12 @@ def _propagated(channel: Channel, bounds: Bounds) -> Floats:
     return np.vstack(features)[:, :2]
 
 
+def _magnification(measured: Floats, modelled: Floats) -> int:
+    """A round factor by which the typical gap becomes long enough to see."""
+    gap = np.median(np.max(np.abs(measured - modelled) / (np.ptp(measured, axis=0) + 1e-300), axis=1))
+    return max(each for each in (1, 2, 5, 10, 20, 50, 100) if each == 1 or each * gap < 0.05)
+
+
 def _against_fits(axes: Axes, measured: Floats, modelled: Floats) -> None:
     if measured.shape[1] == 1:
         axes.axline((measured[0, 0], measured[0, 0]), slope=1, color=GREY, linewidth=0.6)
@@ -64,13 +72,13 @@ def _in_a_plane(axes: Axes, measured: Floats, propagated: Floats) -> None:
     hull = ConvexHull(propagated / (np.ptp(propagated, axis=0) + 1e-300), qhull_options="QJ").vertices
     axes.plot(*propagated[[*hull, hull[0]]].T, "--", color=MODEL, linewidth=0.8)
     _dots(axes, measured)
-    LevelSets.of(propagated, np.ones(len(propagated))).draw(axes)
+    LevelSets.of(propagated, np.ones(len(propagated)), smoothing=1.2).draw(axes)
 
 
 def _on_a_line(axes: Axes, measured: Floats, propagated: Floats) -> None:
     heights, edges = np.histogram(propagated, 40)
     axes.stairs(heights, edges, fill=True, color=LIGHT)
-    axes.vlines(edges[[0, -1]], 0, heights.max(), color=MODEL, linestyle="--", linewidth=0.8)
+    axes.vlines([propagated.min(), propagated.max()], 0, heights.max(), color=MODEL, linestyle="--", linewidth=0.8)
     _dots(axes, np.column_stack([measured, np.full(len(measured), 0.04 * heights.max())]))
     axes.set_yticks([])
 

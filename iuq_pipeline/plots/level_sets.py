@@ -25,8 +25,11 @@ class LevelSets:
     levels: Floats
 
     @classmethod
-    def of(cls, points: Floats, weights: Floats) -> Self:
-        """Smooth weighted points (n, 2) along their principal axes, so that a thin ridge stays thin."""
+    def of(cls, points: Floats, weights: Floats, smoothing: float = 0.7) -> Self:
+        """Smooth weighted points (n, 2) along their principal axes, so that a thin ridge stays thin.
+
+        `smoothing` multiplies Scott's bandwidth. The default suits evenly spread points; random draws need more.
+        """
         weights = weights / weights.sum()
         offsets = points - (mean := weights @ points)
         sds = np.sqrt(weights @ offsets**2) + 1e-300
@@ -35,7 +38,7 @@ class LevelSets:
         cells = np.floor((offsets / sds @ vectors / roots + _REACH) / (edges[1] - edges[0])).astype(int)
         inside = np.all((cells >= 0) & (cells < _CELLS), axis=1)
         mass = np.bincount(cells[inside] @ [_CELLS, 1], weights[inside], _CELLS**2).reshape(_CELLS, _CELLS)
-        density = gaussian_filter(mass, 0.7 * np.sum(weights**2) ** (1 / 6) / (edges[1] - edges[0]))
+        density = gaussian_filter(mass, smoothing * np.sum(weights**2) ** (1 / 6) / (edges[1] - edges[0]))
         levels = np.quantile(density, 1 - np.array(SHARES), weights=mass, method="inverted_cdf")
         centres = (edges[1:] + edges[:-1]) / 2
         grid = np.stack(np.meshgrid(centres, centres, indexing="ij"), axis=-1) * roots @ vectors.T * sds + mean

@@ -1,8 +1,11 @@
 """Cut curves down to what a plot can show."""
 
-import numpy as np
+from typing import Any
 
-from iuq_core.arrays import Floats, Integers
+import numpy as np
+from numpy.typing import NDArray
+
+from iuq_core.arrays import Floats
 
 SPARSE = 30
 """A curve with no more samples than this is drawn with a dot at each."""
@@ -19,6 +22,6 @@ def thinned(times: Floats, values: Floats, most: int = 600) -> Floats:
     return points[np.unique([*(starts + stretches.argmin(axis=1)), *(starts + stretches.argmax(axis=1))])]
 
 
-def some(numbers: Integers, most: int) -> Integers:
+def some(numbers: NDArray[Any], most: int) -> NDArray[Any]:
     """At most so many of the numbers, evenly spread."""
     return numbers[np.linspace(0, len(numbers) - 1, min(most, len(numbers))).round().astype(int)]

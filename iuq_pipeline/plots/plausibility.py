@@ -7,15 +7,15 @@ from matplotlib.figure import Figure
 from iuq_core.arrays import Floats
 from iuq_core.inputs import Box
 from iuq_core.plausibility_grid.result import Plausibility
-from iuq_pipeline.plots.canvas import MEASURED, MODEL, PALE, in_units, scale_of, sheet
+from iuq_pipeline.plots.canvas import MEASURED, MODEL, PALE, in_order, in_units, scale_of, sheet
 
 
 def plausibility_plot(found: Plausibility, box: Box) -> Figure | None:
     if not len(box):
         return None
-    with sheet(len(box), 4, 2.0 if len(box) <= 8 else 1.5) as page:
-        for column, name in enumerate(box.names):
-            axes = page.panel(column, x=name, y="" if column % page.across else "plausibility")
+    with sheet(len(box), 4, 1.8 if len(box) <= 8 else 1.3) as page:
+        for number, column in enumerate(in_order(box.names)):
+            axes = page.panel(number, x=box.names[column], y="" if number % page.across else "plausibility")
             _profile(axes, found, box, column)
         page.area("side of the box", PALE)
         page.line("plausibility", MODEL, marker=".")

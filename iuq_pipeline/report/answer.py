@@ -10,6 +10,7 @@ from iuq_core.inputs import Box
 from iuq_core.propagation_bounds.bands import Band
 from iuq_core.propagation_bounds.coverage import coverage
 from iuq_pipeline.checks.answer import UNIDENTIFIED
+from iuq_pipeline.plots.canvas import in_order
 from iuq_pipeline.plots.channels import MOST_PANELS, Channel
 from iuq_pipeline.plots.curves import MOST_CURVES
 from iuq_pipeline.plots.overview import spreads
@@ -33,7 +34,7 @@ def answer(found: Findings) -> Chapter:
         *_opening(found, summary["simulator_runs"]),
         *_cut([_constant_line(each) for each in constants], "epistemic input"),
         *_cut([_varying_line(each) for each in varying], "aleatory input"),
-        _error_line(found.channels),
+        _error_line(found.channels, found.study.method),
         _band_line(channels),
     )
     html = render(
@@ -82,23 +83,24 @@ class Prediction:
 
 
 def _constants(found: Findings, summary: dict[str, Any]) -> list[dict[str, Any]]:
-    box, plausible = found.study.space.epistemic, found.plausibility_grid
-    return [
-        _input(box, column)
-        | dict(zip(("lower", "upper", "best"), interval(each["lower"], each["upper"], each["best"]), strict=True))
-        | {"bar": (plausible.lower[column], plausible.upper[column], plausible.points[0, column])}
-        for column, each in enumerate(summary["epistemic"].values())
-    ]
+    box, plausible, rows = found.study.space.epistemic, found.plausibility_grid, []
+    for column in in_order(box.names):
+        each = summary["epistemic"][box.names[column]]
+        lower, upper, best = interval(each["lower"], each["upper"], each["best"])
+        bar = plausible.lower[column], plausible.upper[column], plausible.points[0, column]
+        rows.append(_input(box, column) | {"lower": lower, "upper": upper, "best": best, "bar": bar})
+    return rows
 
 
 def _varying(found: Findings, summary: dict[str, Any]) -> list[dict[str, Any]]:
-    box, bars = found.study.space.aleatory, spreads(found.propagation_bounds.samples)
-    return [
-        _input(box, column)
-        | {key: interval(*[*each[f"{key}_interval"], each[key]]) for key in ("mean", "sd")}
-        | {"bar": bars[column]}
-        for column, each in enumerate(summary["aleatory"].values())
-    ]
+    box, bars, rows = found.study.space.aleatory, spreads(found.propagation_bounds.samples), []
+    for column in in_order(box.names):
+        each = summary["aleatory"][box.names[column]]
+        mean, sd = (
+            interval(each[f"{key}_interval"][0], each[f"{key}_interval"][1], each[key]) for key in ("mean", "sd")
+        )
+        rows.append(_input(box, column) | {"mean": mean, "sd": sd, "bar": bars[column]})
+    return rows
 
 
 def _input(box: Box, column: int) -> dict[str, Any]:
@@ -114,8 +116,8 @@ def _opening(found: Findings, runs: int) -> list[str]:
         return [f"From {basis}, at {level} confidence:"]
     return [
         f"From {basis}, by the paper's method:",
-        f"The level of {level} is nominal. This method's coverage has not been measured, and its distribution is too "
-        "narrow. Base decisions on the default method.",
+        f"The level of {level} is nominal. This method's coverage has not been measured, and its distribution tends "
+        "to be too narrow. Base decisions on the default method.",
     ]
 
 
@@ -123,8 +125,8 @@ def _constant_line(each: dict[str, Any]) -> str:
     side = each["bar"][1] - each["bar"][0]
     if side > 0.995:
         return f"`{each['name']}` is not narrowed by the data: it may lie anywhere from {' to '.join(each['bounds'])}."
-    doubt = f", which is still {percent(side, 2)} of its range," * bool(side > UNIDENTIFIED) or ","
-    return f"`{each['name']}` lies between {each['lower']} and {each['upper']}{doubt} and fits best at {each['best']}."
+    doubt = f", which is still {percent(side, 2)} of its range" * bool(side > UNIDENTIFIED)
+    return f"`{each['name']}` lies between {each['lower']} and {each['upper']}{doubt}, and fits best at {each['best']}."
 
 
 def _varying_line(each: dict[str, Any]) -> str:
@@ -138,17 +140,18 @@ def _cut(lines: list[str], noun: str) -> list[str]:
     return [*lines[:MOST_LINES], f"The report's tables give {counted(len(lines) - MOST_LINES, f'more {noun}')}."]
 
 
-def _error_line(channels: list[Channel]) -> str:
+def _error_line(channels: list[Channel], method: str) -> str:
     erring = sorted((each for each in channels if each.discrepancy.misfit), key=lambda each: -each.discrepancy.misfit)
     if not erring:
-        return "The model shows no error beyond the noise."
+        return "No model error can be told apart from the noise."
     sizes = [
         f"{number(each.discrepancy.misfit * each.discrepancy.scale, 2)} in `{each.name}` "
         f"({percent(each.discrepancy.misfit, 2)} of its scale)"
         for each in erring[:MOST_CHANNELS]
     ]
-    rest = [f"less in {counted(len(channels) - len(sizes), 'other channel')}"] * (len(channels) > len(sizes))
-    return f"The model's RMS error, noise aside, is {_joined(sizes + rest)}."
+    rest = [f"a smaller share in {counted(len(channels) - len(sizes), 'other channel')}"] * (len(channels) > len(sizes))
+    subject = "The RMS error of the model and its features" if method == "paper" else "The model's RMS error"
+    return f"{subject}, noise aside, is {_joined(sizes + rest)}."
 
 
 def _band_line(channels: list[Prediction]) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 
 from iuq_core.arrays import Floats
 from iuq_core.plausibility_grid.allowance import Allowance
+from iuq_pipeline.plots.canvas import in_order
 from iuq_pipeline.plots.channels import MOST_PANELS
 from iuq_pipeline.plots.distribution import MOST_IN_FULL, Population
 from iuq_pipeline.plots.features import MOST_CHANNELS, features_plot
@@ -32,6 +33,10 @@ def assumptions(found: Findings) -> Chapter:
     return Chapter("What the answer assumes", html)
 
 
+def checks(found: Findings) -> Chapter:
+    return Chapter("Checks", render("checks.html", checks=found.checks))
+
+
 def epistemic_box(found: Findings) -> Chapter | None:
     box, plausible = found.study.space.epistemic, found.plausibility_grid
     if not len(box):
@@ -39,7 +44,8 @@ def epistemic_box(found: Findings) -> Chapter | None:
     sides, allowed = [], plausible.allowance
     if allowed and allowed.judged:
         cut = np.column_stack([plausible.lower < 1e-6, plausible.upper > 1 - 1e-6])
-        sides = list(zip(box.names, plausible.upper - plausible.lower, width_shares(allowed), cut, strict=True))
+        widths, shares = plausible.upper - plausible.lower, width_shares(allowed)
+        sides = [(box.names[each], widths[each], shares[each], cut[each]) for each in in_order(box.names)]
     html = render(
         "epistemic_box.html",
         study=found.study,
@@ -93,6 +99,7 @@ def model_error(found: Findings) -> Chapter:
     html = render(
         "model_error.html",
         channels=rows,
+        paper=found.study.method == "paper",
         plot=found.plots.get("discrepancy_nets"),
         features=features_plot(found.channels, found.propagation_bounds),
         most_panels=MOST_PANELS,

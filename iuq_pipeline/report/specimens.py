@@ -1,28 +1,28 @@
 """The chapter on each specimen's fit: a small picture apiece, of its worst channel against the model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from iuq_core.arrays import Floats, Integers
-from iuq_core.model import CalibratedModel
 from iuq_core.retrievals.residuals import Residuals
-from iuq_core.retrievals.retrieval import Retrievals
 from iuq_pipeline.plots.lines import SPARSE, some, thinned
 from iuq_pipeline.report.chapter import Chapter
 from iuq_pipeline.report.findings import Findings
 from iuq_pipeline.report.page import render
 
-MOST_PICTURES = 240
-_POINTS, _SIZE = 120, (400, 200)
+MOST_PICTURES = 200
+WIDTH, HEIGHT, STRIP = 400, 150, 40
+"""In a picture's own units: the curves' frame, and the half-height of the residual's strip below it."""
+_POINTS = 100
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One specimen. Its lines are SVG paths, in a picture of `_SIZE`."""
+    """One specimen. Its three lines are SVG paths."""
 
     name: str
-    experiment: str
     channel: str
     misfit: float
     outlier: bool
@@ -30,11 +30,14 @@ class Fit:
     sparse: bool
     measured: str
     modelled: str
+    residual: str
 
 
 def specimens(found: Findings) -> Chapter:
     retrievals, misfit = found.retrievals, found.retrievals.misfit[0]
-    order = np.lexsort([-misfit, ~retrievals.untrusted, ~retrievals.outliers])[:MOST_PICTURES]
+    order = np.lexsort([-misfit, ~retrievals.untrusted, ~retrievals.outliers])
+    aside, sound = np.split(order, [retrievals.outliers.sum()])
+    order = np.append(aside[: max(MOST_PICTURES // 2, MOST_PICTURES - len(sound))], sound)[:MOST_PICTURES]
     errors = np.full((len(retrievals.residuals), len(misfit)), -1.0)
     for row, each in zip(errors, retrievals.residuals, strict=True):
         row[each.specimens] = np.where(each.samples > 0, each.misfit[0] / each.scale, -1.0)
@@ -43,62 +46,73 @@ def specimens(found: Findings) -> Chapter:
         chosen = order[(errors[:, order].argmax(axis=0) == number) & (errors[number, order] >= 0)]
         if len(chosen):
             fits |= zip(chosen.tolist(), _fits(found, each, chosen), strict=True)
+    experiments = {
+        name: [fits[each] for each in order.tolist() if each in fits and retrievals.experiment_of[each] == number]
+        for number, name in enumerate(retrievals.experiments)
+    }
     html = render(
         "specimens.html",
-        fits=[fits[each] for each in order.tolist() if each in fits],
+        experiments=experiments,
+        shown=len(fits),
         count=len(misfit),
+        outliers=len(aside),
         median=float(np.median(misfit)),
-        experiments=retrievals.experiments,
-        channels=len(retrievals.residuals),
+        several_channels=len(retrievals.residuals) > len(experiments),
         plot=found.plots.get("retrievals"),
-        size=_SIZE,
+        size=(WIDTH, HEIGHT, STRIP),
     )
     return Chapter("Each specimen's fit", html)
 
 
-def _fits(found: Findings, residuals: Residuals, chosen: Integers) -> list[Fit]:
-    retrievals, simulator = found.retrievals, found.retrievals.simulator_of(residuals.experiment)
-    curves = found.dataset.experiments[retrievals.experiments.index(residuals.experiment)].channels[residuals.channel]
-    log = found.study.all_simulators[simulator].time.scale == "log"
-    times, modelled = _modelled(found.propagation_bounds.model, retrievals, residuals, chosen)
-    misfit, fits = retrievals.misfit[0], []
-    for specimen, own, curve in zip(chosen, np.searchsorted(residuals.specimens, chosen), modelled, strict=True):
-        measured = thinned(*curves[own], _POINTS)
-        ends = measured[[0, -1], 0] if np.ptp(measured[:, 0]) else times[[0, -1]]
-        inside = np.union1d(ends, times[(times > ends[0]) & (times < ends[1])])
-        lines = _pictured(measured, thinned(inside, np.interp(inside, times, curve), _POINTS), log)
-        fits.append(
-            Fit(
-                retrievals.specimens[specimen],
-                residuals.experiment,
-                residuals.channel,
-                float(misfit[specimen]),
-                bool(retrievals.outliers[specimen]),
-                bool(retrievals.untrusted[specimen]),
-                len(measured) <= SPARSE,
-                *lines,
-            )
-        )
-    return fits
-
-
-def _modelled(
-    model: CalibratedModel, retrievals: Retrievals, residuals: Residuals, chosen: Integers
-) -> tuple[Floats, Floats]:
-    """The times and the curves (chosen, times) at the retrieved inputs, without the discrepancy."""
-    surrogate = model.emulators[retrievals.simulator_of(residuals.experiment)].channels[residuals.channel]
-    basis = surrogate.basis.at(surrogate.basis.times[some(np.arange(len(surrogate.basis.times)), 10_000)])
+def _fits(found: Findings, residuals: Residuals, chosen: Integers) -> Iterator[Fit]:
+    retrievals, model = found.retrievals, found.propagation_bounds.model
+    experiment = found.dataset.experiments[retrievals.experiments.index(residuals.experiment)]
+    surrogate = model.emulators[experiment.simulator].channels[residuals.channel]
+    basis = surrogate.basis.at(some(surrogate.basis.times, 10_000))
     rows = model.rows(0, retrievals.inputs[0, chosen], retrievals.conditions[chosen])
-    return basis.times, basis.curves(surrogate.coordinates(rows))
+    log = found.study.all_simulators[experiment.simulator].time.scale == "log"
+    largest = np.abs(residuals.cells[0, ~retrievals.outliers[residuals.specimens]]).max(initial=1e-300)
+    misfit, places = retrievals.misfit[0], np.searchsorted(residuals.specimens, chosen)
+    for specimen, own, curve in zip(chosen, places, basis.curves(surrogate.coordinates(rows)), strict=True):
+        times, values = experiment.channels[residuals.channel][own]
+        ends = times[[0, -1]] if np.ptp(times) else basis.times[[0, -1]]
+        inside = np.union1d(ends, basis.times[(basis.times > ends[0]) & (basis.times < ends[1])])
+        measured, modelled = (
+            thinned(times, values, _POINTS),
+            thinned(inside, np.interp(inside, basis.times, curve), _POINTS),
+        )
+        seen = residuals.counts[own] > 0
+        residual = thinned(
+            residuals.times[seen].clip(*ends), residuals.cells[0, own, seen].clip(-largest, largest), _POINTS
+        )
+        heights = np.append(measured[:, 1], modelled[:, 1])
+        frame, sparse = _Frame(ends, log, heights.min(), heights.max(), 0, HEIGHT), len(times) <= SPARSE
+        yield Fit(
+            retrievals.specimens[specimen],
+            residuals.channel,
+            float(misfit[specimen]),
+            bool(retrievals.outliers[specimen]),
+            bool(retrievals.untrusted[specimen]),
+            sparse,
+            frame.path(measured, dots=sparse),
+            frame.path(modelled),
+            _Frame(ends, log, -largest, largest, HEIGHT, HEIGHT + 2 * STRIP).path(residual),
+        )
 
 
-def _pictured(measured: Floats, modelled: Floats, log: bool) -> tuple[str, str]:
-    """Both lines in whole units of the picture, which they fill together. Sparse measurements are dots."""
-    points = np.vstack([measured, modelled])
-    if log:
-        points[:, 0] = np.log(points[:, 0])
-    shares = (points - points.min(axis=0)) / (np.ptp(points, axis=0) + 1e-300)
-    placed = np.round(np.abs([0, 1] - shares) * _SIZE).astype(int).tolist()
-    pairs, count = [f"{x} {y}" for x, y in placed], len(measured)
-    first = "".join(f"M{each}h0" for each in pairs[:count]) if count <= SPARSE else f"M{' '.join(pairs[:count])}"
-    return first, f"M{' '.join(pairs[count:])}"
+@dataclass(frozen=True)
+class _Frame:
+    """Puts times between `ends` across the picture, and values from `low` to `high` between two of its heights."""
+
+    ends: Floats
+    log: bool
+    low: float
+    high: float
+    top: int
+    bottom: int
+
+    def path(self, points: Floats, dots: bool = False) -> str:
+        times, ends = (np.log(each) if self.log else each for each in (points[:, 0], self.ends))
+        x = np.interp(times, ends, [0, WIDTH]).round().astype(int).tolist()
+        y = np.interp(points[:, 1], [self.low, self.high], [self.bottom, self.top]).round().astype(int).tolist()
+        return "".join(map("M{} {}h0".format, x, y)) if dots else "M" + " ".join(map("{} {}".format, x, y))

@@ -1,8 +1,9 @@
 """The `report` step: the summary, the result tables and the page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from iuq_core.check import Check
 from iuq_pipeline.plots.overview import overview_plot
 from iuq_pipeline.report import evidence
 from iuq_pipeline.report.answer import answer
@@ -17,29 +18,21 @@ CHAPTERS: tuple[Callable[[Findings], Chapter | None], ...] = (
     answer,
     # What follows from the answer comes next, and the evidence for it last.
     evidence.assumptions,
+    evidence.checks,
     evidence.epistemic_box,
     evidence.distribution,
     evidence.model_error,
-    specimens,
     evidence.accuracy,
+    specimens,
 )
 
 
 def compute(context: Context[CalibrationStudy], **results: Any) -> Deliverable:
     found = Findings(context.study, context.checks, plots=context.plots, **results)
-    chapters = [chapter for write in CHAPTERS if (chapter := write(found))]
-    lines = tuple(line for each in chapters for line in each.headline)
-    page = render(
-        "calibration.html",
-        title=context.study.name,
-        subtitle=f"Calibration of a simulator to measured curves, by the {context.study.method} method",
-        headline=lines,
-        checks=context.checks,
-        chapters=[each for each in chapters if each.html],
-    )
-    summary = {key: value for each in chapters for key, value in each.summary.items()}
-    tables = {name: table for each in chapters for name, table in each.tables.items()}
-    return Deliverable(summary, tables, lines, page, found.propagation_bounds.model)
+    chapters = chapters_of(found)
+    whole, subtitle = merged(chapters), "Calibration of a simulator to measured curves"
+    page = page_of(context.study.name, subtitle, whole.headline, context.checks, chapters)
+    return Deliverable(whole.summary, whole.tables, whole.headline, page, model_of(found))
 
 
 def record(context: Context[CalibrationStudy], result: Deliverable, **results: Any) -> Record:
@@ -47,3 +40,28 @@ def record(context: Context[CalibrationStudy], result: Deliverable, **results: A
         metrics={key: float(result.summary[key]) for key in ("simulator_runs", "failed_runs")},
         figure=overview_plot(context.study.space, results["plausibility_grid"], results["propagation_bounds"].samples),
     )
+
+
+def chapters_of(found: Findings) -> list[Chapter]:
+    return [chapter for write in CHAPTERS if (chapter := write(found))]
+
+
+def model_of(found: Findings) -> Any:
+    """What is saved for later predictions."""
+    return found.propagation_bounds.model
+
+
+def merged(chapters: Sequence[Chapter]) -> Chapter:
+    """All that the chapters give besides their sections of the page."""
+    return Chapter(
+        headline=tuple(line for each in chapters for line in each.headline),
+        summary={key: value for each in chapters for key, value in each.summary.items()},
+        tables={name: table for each in chapters for name, table in each.tables.items()},
+    )
+
+
+def page_of(
+    title: str, subtitle: str, headline: Sequence[str], checks: Sequence[Check], chapters: Sequence[Chapter]
+) -> str:
+    shown = [each for each in chapters if each.html]
+    return render("calibration.html", title=title, subtitle=subtitle, headline=headline, checks=checks, chapters=shown)

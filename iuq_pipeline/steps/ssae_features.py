@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from iuq_core.arrays import Floats
-from iuq_core.basis import Basis
+from iuq_core.basis import TOLERANCE, Basis
 from iuq_core.dataset import Dataset
 from iuq_core.ssae_features.autoencoder import Penalties
-from iuq_core.ssae_features.features import MOST_FEATURES, Recipe
+from iuq_core.ssae_features.features import Recipe
 from iuq_core.ssae_features.learning import LearnedFeatures, learn
 from iuq_core.training_set import TrainingSet
 from iuq_pipeline.campaign import open_campaign
@@ -53,15 +53,16 @@ def record(context: Context[CalibrationStudy], result: Features, **_: object) ->
             metrics |= {f"{name}/{key}": value for key, value in errors.items()}
             losses |= {f"{name}/{phase}": curve for phase, curve in learned.losses[channel].items()}
             rows.append({"channel": name, "features": features.size, **errors})
-            spectra[f"{name}: {features.size} kept"] = _spectrum(features.basis)
-    figure = errors_plot("The variation left out by the leading principal components", "components", spectra)
+            spectra[name] = range(features.size + 1), _left_out(features.basis)[: features.size + 1]
+    figure = errors_plot(
+        "The variation that principal components leave out, up to the number of features", "components", spectra
+    )
     return Record(parameters, metrics, losses, table=pd.DataFrame(rows), figure=figure)
 
 
-def _spectrum(basis: Basis) -> tuple[range, Floats]:
-    """The share of the curves' RMS variation that each number of components leaves out."""
-    left = np.sqrt(np.cumsum(basis.spread[::-1] ** 2)[::-1])[: 2 * MOST_FEATURES]
-    return range(len(left)), left
+def _left_out(basis: Basis) -> Floats:
+    """The share of the curves' RMS variation that each number of components, from none to all, leaves out."""
+    return np.append(np.sqrt(np.cumsum(basis.spread[::-1] ** 2)[::-1]), TOLERANCE)
 
 
 def _recipe(study: CalibrationStudy, channel: str) -> Recipe:

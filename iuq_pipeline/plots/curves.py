@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from pandas import DataFrame
 
 from iuq_core.arrays import Floats, Integers
 from iuq_core.dataset import Curves, Dataset
@@ -15,6 +16,7 @@ from iuq_core.retrievals.retrieval import Retrievals
 from iuq_pipeline.plots.canvas import GREY, LIGHT, MEASURED, MODEL, OUTLIER, PALE, Sheet, sheet
 from iuq_pipeline.plots.channels import Channel, worst
 from iuq_pipeline.plots.lines import SPARSE, some, thinned
+from iuq_pipeline.report.tables import bounds_table
 
 MOST_CURVES = 100
 
@@ -32,15 +34,18 @@ def bands_plot(channels: Sequence[Channel], bands: Sequence[Band], dataset: Data
             axes, curves = channel.panel(page, number), channel.curves(dataset)
             for edge in (band.minimum, band.maximum):
                 axes.plot(*thinned(band.times, edge).T, "--", color=MODEL, linewidth=0.7)
-            draw_band(axes, band, curves, np.flatnonzero(channel.sound))
+            draw_band(axes, bounds_table([band]), curves, np.flatnonzero(channel.sound))
             _outliers(page, axes, [thinned(*curves[at]) for at in some(np.flatnonzero(channel.outliers), 20)])
     return page.figure
 
 
-def draw_band(axes: Axes, band: Band, curves: Curves, specimens: Integers) -> None:
-    for low, high, colour in ((band.curve_lower, band.curve_upper, PALE), (band.lower, band.upper, LIGHT)):
-        outline = np.vstack([thinned(band.times, low, 2000), thinned(band.times, high, 2000)[::-1]])
-        axes.fill(*outline.T, color=colour, linewidth=0)
+def draw_band(axes: Axes, band: DataFrame, curves: Curves, specimens: Integers) -> None:
+    """`band` has one channel's rows of the table of bounds."""
+    for kind, colour in (("curve_", PALE), ("", LIGHT)):
+        low, high = (
+            thinned(band["time"].to_numpy(), band[kind + edge].to_numpy(), 2000) for edge in ("lower", "upper")
+        )
+        axes.fill(*np.vstack([low, high[::-1]]).T, color=colour, linewidth=0)
     _bundle(axes, [thinned(*curves[at], 300) for at in some(specimens, MOST_CURVES)], MEASURED)
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from iuq_core.check import Check
-from iuq_pipeline.report.page import drawing, image, number, percent, render
+from iuq_pipeline.report.page import drawing, image, interval, number, percent, render
 from iuq_pipeline.step import PROVENANCE_MARKER
 
 
@@ -36,3 +36,19 @@ def test_numbers(value, text):
 
 def test_only_certainty_is_a_hundred_percent():
     assert [percent(each) for each in (1.0, 0.99999, 0.1234, 0.0)] == ["100%", ">99.9%", "12.3%", "0%"]
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ((2.999951, 3.000042, 3.0), ("2.999951", "3.000042", "3.000000")),
+        ((0.6291, 0.8021, 0.7149), ("0.629", "0.803", "0.715")),
+        ((-16.226, -15.819), ("-16.23", "-15.81")),
+        ((1.26e-8, 3.301e-3), ("1.2e-8", "0.00331")),
+        ((0.0, 2.0), ("0", "2.00")),
+        ((2.0112e11, 2.0184e11), ("2.0112e+11", "2.0184e+11")),
+        ((5.0, 5.0), ("5", "5")),
+    ],
+)
+def test_an_interval_is_rounded_outward_to_the_digits_that_it_needs(values, texts):
+    assert interval(*values) == texts

@@ -7,14 +7,18 @@ from typing import Any
 from pydantic import BaseModel
 
 from iuq_pipeline.readers import data_files
+from iuq_pipeline.rivals.graph import rival_graph
 from iuq_pipeline.step import Graph, Source, Step
 from iuq_pipeline.study.calibration import CalibrationStudy
 from iuq_pipeline.study.common import StudyBase
+from iuq_pipeline.study.rival_study import RivalStudy
 
 
 def graph_of(study: StudyBase) -> Graph:
     if isinstance(study, CalibrationStudy):
         return _calibration_graph(study)
+    if isinstance(study, RivalStudy):
+        return rival_graph(study, {name: _calibration_graph(each) for name, each in study.calibrations.items()})
     from iuq_pipeline.assessment import assessment_graph
     from iuq_pipeline.study.assessment import AssessmentStudy
 

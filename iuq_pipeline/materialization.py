@@ -77,8 +77,8 @@ class Materialization:
             self.watcher.started(step)
             upstream = {each.name: self.outcomes[each.name].entry for each in self.plan.lineage(step.name)[:-1]}
             checks = tuple(check for each in upstream.values() for check in each.checks)
-            plots = {name: each.figure for name, each in upstream.items() if each.figure}
-            context = Context(self.plan.study, self.home, self.watcher.progress, checks, plots)
+            plots = {step.scope.plain(name): each.figure for name, each in upstream.items() if each.figure}
+            context = Context(step.scope.study or self.plan.study, self.home, self.watcher.progress, checks, plots)
             entry = compute_entry(step, self.plan, self._store, context, upstream, self._origin)
         seconds = time.perf_counter() - started if cached else entry.origin.seconds
         self._latest.keys[step.name] = entry.key

@@ -40,7 +40,8 @@ def publish(stored: Path, out: Path, additions: Mapping[str, Any], section: str,
     names = sorted(files_in(stored).keys() - {SUMMARY})
     for clash in {(out / name).resolve() for name in (*names, SUMMARY)} & {path.resolve() for path in inputs}:
         raise InputError(f"The results would replace {clash}, which the study reads. Choose another folder with --out.")
-    summary = {"format_version": FORMAT_VERSION, **json.loads((stored / SUMMARY).read_bytes()), **additions}
+    own = json.loads((stored / SUMMARY).read_bytes())
+    summary = {"format_version": FORMAT_VERSION, **own, **{key: additions[key] for key in additions if key not in own}}
     page = (stored / REPORT).read_text(encoding="utf-8").replace(PROVENANCE_MARKER, section, 1)
 
     out.mkdir(parents=True, exist_ok=True)

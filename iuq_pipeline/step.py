@@ -18,6 +18,26 @@ PROVENANCE_MARKER = "<!-- provenance -->"
 
 
 @dataclass(frozen=True)
+class Scope:
+    """A part of a graph that has a study of its own, as a rival does. Its steps' names start with its name, if it has
+    one, but their modules see that study and the plain names."""
+
+    name: str = ""
+    study: Any = None
+
+    @staticmethod
+    def joined(scope: str, name: str) -> str:
+        return f"{scope}__{name}"
+
+    def plain(self, name: str) -> str:
+        return name.removeprefix(self.joined(self.name, "")) if self.name else name
+
+    def said(self, message: str) -> str:
+        """A check's message, with whom it is about."""
+        return f"With `{self.name}`: {message}" if self.name else message
+
+
+@dataclass(frozen=True)
 class Step:
     """A node of the graph, cheap to import.
 
@@ -36,6 +56,7 @@ class Step:
     """Names of the `Source`s whose content the step uses."""
     checks: tuple[str, ...] = ()
     """Names of the checks that its record always holds."""
+    scope: Scope = Scope()
 
 
 @dataclass(frozen=True)
@@ -88,7 +109,7 @@ class Deliverable:
     """What `report`, the last step of every graph, returns. It is published as the results folder."""
 
     summary: dict[str, Any]
-    """Becomes `summary.json`, which also gets `format_version`, `checks`, `seconds` and `provenance`."""
+    """Becomes `summary.json`, which gets `format_version`, `seconds`, `provenance` and, if it has none, `checks`."""
     tables: "dict[str, DataFrame]"
     """Each becomes `<name>.parquet`."""
     headline: tuple[str, ...]

@@ -15,10 +15,13 @@ def check(study: StudyFile, settings: Settings = None) -> None:
     """Read the data, try the simulator and estimate the cost."""
     from iuq_pipeline.study.calibration import CalibrationStudy
     from iuq_pipeline.study.load import load_study
+    from iuq_pipeline.study.rival_study import RivalStudy
 
     loaded = load_study(study, overrides_of(settings))
     if isinstance(loaded, CalibrationStudy):
-        lines = _calibration(loaded)
+        lines = _calibrations({"": loaded})
+    elif isinstance(loaded, RivalStudy):
+        lines = _calibrations(loaded.calibrations)
     else:
         from iuq_pipeline.assessment import describe
 
@@ -28,7 +31,7 @@ def check(study: StudyFile, settings: Settings = None) -> None:
     typer.echo(f"\nNo fault was found. Next: iuq run {study}")
 
 
-def _calibration(study: "CalibrationStudy") -> Iterator[str]:
+def _calibrations(rivals: "dict[str, CalibrationStudy]") -> Iterator[str]:
     """Each line comes as soon as it is known. The trial runs are the design's first, and are kept for `iuq run`."""
     from rich.filesize import decimal
 
@@ -38,11 +41,11 @@ def _calibration(study: "CalibrationStudy") -> Iterator[str]:
     from iuq_pipeline.readers import read_dataset
     from iuq_pipeline.steps.dataset import describe
 
-    dataset, home, costs = read_dataset(study), iuq_home(), []
+    dataset, home, costs = read_dataset(next(iter(rivals.values()))), iuq_home(), []
     yield from describe(dataset)
     require_writable(home, "Set IUQ_HOME to another.")
-    for name in study.all_simulators:
-        yield ""
+    for rival, study, name in ((*each, name) for each in rivals.items() for name in each[1].all_simulators):
+        yield f"\nRival `{rival}`:" if rival else ""
         with open_campaign(study, name, home) as campaign:
             found = probe(study, campaign, refuse_long=False)
             costs.append(forecast.forecast(campaign, found))

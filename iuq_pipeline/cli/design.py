@@ -17,6 +17,7 @@ def design(
     simulator: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which simulator, if there are several.")
     ] = None,
+    rival: Annotated[str, typer.Option(metavar="NAME", help="Whose simulator, if the study has rivals.")] = "",
     status: Annotated[bool, typer.Option("--status", help="Write how each run ended, with its error.")] = False,
     settings: Settings = None,
 ) -> None:
@@ -26,9 +27,16 @@ def design(
     from iuq_pipeline.home import iuq_home
     from iuq_pipeline.study.calibration import CalibrationStudy
     from iuq_pipeline.study.load import load_study
+    from iuq_pipeline.study.rival_study import RivalStudy
     from iuq_pipeline.wording import counted, offer
 
     loaded = load_study(study, overrides_of(settings))
+    if isinstance(loaded, RivalStudy):
+        if rival not in loaded.calibrations:
+            raise InputError(f"Name one of the study's rivals with --rival. {offer(rival, loaded.calibrations)}")
+        loaded = loaded.calibrations[rival]
+    elif rival:
+        raise InputError(f"{study} has no rivals, so leave out --rival.")
     if not isinstance(loaded, CalibrationStudy):
         raise InputError(f"{study} is an assessment, which has no simulator.")
     known = loaded.all_simulators

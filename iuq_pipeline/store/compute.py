@@ -36,7 +36,7 @@ def compute_entry(
 
     started = time.perf_counter()
     module = importlib.import_module(step.module)
-    inputs = {name: codec.load(upstream[name].folder / VALUE) for name in step.reads}
+    inputs = {step.scope.plain(name): codec.load(upstream[name].folder / VALUE) for name in step.reads}
     with store.draft() as draft:
         with _unchanged(step, plan):
             result = module.compute(context, **inputs)
@@ -54,7 +54,9 @@ def compute_entry(
             parameters=record.parameters,
             metrics={name: float(value) for name, value in record.metrics.items()},
             losses={name: [float(value) for value in curve] for name, curve in record.losses.items()},
-            checks=tuple(Check(check.name, bool(check.passed), check.message) for check in record.checks),
+            checks=tuple(
+                Check(check.name, bool(check.passed), step.scope.said(check.message)) for check in record.checks
+            ),
             preview=None if record.table is None else _preview(record.table),
         )
         return store.commit(draft, entry)

@@ -12,6 +12,7 @@ from iuq_pipeline.study.common import StudyBase
 from iuq_pipeline.study.data import DataSettings
 from iuq_pipeline.study.inputs import InputSettings, box_of
 from iuq_pipeline.study.requirements import RequirementSettings
+from iuq_pipeline.study.rivals import RivalSettings
 from iuq_pipeline.study.simulator import SimulatorSettings
 
 SOLE_SIMULATOR = "simulator"
@@ -46,6 +47,8 @@ class CalibrationStudy(StudyBase):
     """The experiments."""
     requirements: list[RequirementSettings] = Field(default_factory=list)
     """Limits whose probability of violation is wanted."""
+    rivals: dict[str, RivalSettings] = Field(default_factory=dict)
+    """Rival simulators by name. Each is calibrated, and the bounds cover all that remain credible."""
     features: tuning.FeatureSettings = tuning.FeatureSettings()
     surrogates: tuning.SurrogateSettings = tuning.SurrogateSettings()
     plausibility: tuning.PlausibilitySettings = tuning.PlausibilitySettings()

@@ -7,7 +7,7 @@ from copy import deepcopy
 from functools import reduce
 from operator import getitem
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from pydantic import ValidationError
 
@@ -18,9 +18,11 @@ from iuq_pipeline.readers.text import read_text
 from iuq_pipeline.study.assessment import AssessmentStudy
 from iuq_pipeline.study.calibration import CalibrationStudy
 from iuq_pipeline.study.faults import explain, user_keys
+from iuq_pipeline.study.rival_study import RivalStudy
+from iuq_pipeline.study.rivals import split_rivals
 from iuq_pipeline.wording import offer
 
-Study: TypeAlias = CalibrationStudy | AssessmentStudy
+Study: TypeAlias = CalibrationStudy | RivalStudy | AssessmentStudy
 
 KINDS: dict[str, type[Study]] = {"calibration": CalibrationStudy, "assessment": AssessmentStudy}
 
@@ -50,14 +52,30 @@ def load_study(path: Path | str, overrides: Mapping[str, Any] | None = None) -> 
     kind = fold(str(values.get("kind", "calibration")))
     if kind not in KINDS:
         raise InputError(f"{path}: `kind` cannot be `{values['kind']}`. {offer(kind, KINDS)}")
+    if kind == "calibration" and values.get("rivals"):
+        return _with_rivals(values, path)
+    return _checked(kind, values, path)
+
+
+def _with_rivals(values: dict[str, Any], path: Path) -> RivalStudy:
+    try:
+        split = split_rivals(values)
+        calibrations = {name: _checked("calibration", each, path, name) for name, each in split.items()}
+        return RivalStudy.of(cast("dict[str, CalibrationStudy]", calibrations))
+    except ValueError as error:
+        raise InputError(f"{path}: `rivals`: {error}.") from None
+
+
+def _checked(kind: str, values: dict[str, Any], path: Path, rival: str = "") -> Study:
+    where = f"{path}, with the rival `{rival}`" if rival else str(path)
     try:
         study = _validated(KINDS[kind], values, path.absolute().parent)
     except ValidationError as error:
         if "kind" not in values and "models" in values:
             raise InputError(f'{path}: a study with [[models]] needs the line kind = "assessment".') from None
-        raise InputError(f"{path}: {explain(error, KINDS[kind])}") from None
+        raise InputError(f"{where}: {explain(error, KINDS[kind])}") from None
     if isinstance(study, CalibrationStudy):
-        INPUTS.enforce(len(study.space.all), str(path))
+        INPUTS.enforce(len(study.space.all), where)
     return study
 
 

@@ -41,6 +41,7 @@ def scatter(axes: Axes, result: Result) -> None:
     inputs = box.to_unit(best[list(box.names)].to_numpy())
     population = Population.of(box, result.model.fits.distributions[0], inputs, np.zeros(len(inputs), dtype=bool))
     population.pair(axes, *map(box.names.index, PAIR))
+    axes.lines[0].set_markersize(4.5)
     axes.set(xlabel=PAIR[0], ylabel=PAIR[1])
     key = {"specimen": Line2D([], [], color=MEASURED, marker=".", linestyle="none")}
     finish(axes, "Scatter between specimens", key | {"50%, 80% and 95% regions": Patch(color=SHADES[1])})
@@ -56,10 +57,11 @@ def predictions(axes: Axes, result: Result, dataset: Dataset) -> None:
 
 
 def finish(axes: Axes, title: str, key: dict) -> None:
-    axes.set_title(title, fontsize=12.5, fontweight="bold", pad=24)
-    axes.legend(
-        key.values(), key, loc=(0, 1.015), ncols=3, borderpad=0, handlelength=1.1, handletextpad=0.5, columnspacing=1.1
+    axes.set_title(title, fontsize=12.5, fontweight="bold", pad=26)
+    legend = axes.legend(
+        key.values(), key, loc=(0, 1.025), ncols=3, borderpad=0, handlelength=1.1, handletextpad=0.5, columnspacing=1.1
     )
+    legend.set_in_layout(False)
     axes.locator_params(axis="x", nbins=5)
 
 
@@ -68,7 +70,7 @@ def main() -> None:
     result, truth = run_study(study), json.loads(study.with_name("truth.json").read_text())
     with drawing(height=3.9, width=11.5) as figure:
         figure.get_layout_engine().set(wspace=0.05, w_pad=0.08, h_pad=0.1)
-        left, middle, right = figure.subplots(1, 3, width_ratios=[1, 1, 1.4])
+        left, middle, right = figure.subplots(1, 3, width_ratios=[1.05, 1.2, 1.65])
         constants(left, result, truth["epistemic"])
         scatter(middle, result)
         predictions(right, result, read_dataset(load_study(study)))

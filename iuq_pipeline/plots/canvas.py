@@ -43,9 +43,11 @@ class Sheet:
             place[3] -= _BELOW + (_ABOVE if title else 0.1)
         axes = self.figure.add_axes(tuple(place / [width, height, width, height]))
         axes.set_title(shortened(title, int(14 * place[2])), y=1.0, pad=5, loc="left", fontsize=9)
-        axes.set_xlabel(shortened(x, int(15 * cell)), fontsize=8.5)
-        axes.set_ylabel(shortened(y, int(14 * self._height)), fontsize=8.5)
-        axes.xaxis.set_label_coords(0.5, -0.25 / place[3])
+        for axis, label, room in zip(
+            (axes.xaxis, axes.yaxis), (x, y), place[2:] + 0.2 * (not self._shared), strict=True
+        ):
+            axis.set_label_text(shortened(label, int(18 * room)), fontsize=8.5 if len(label) < 14 * room else 7)
+        axes.xaxis.set_label_coords(0.5, -0.22 / place[3])
         axes.yaxis.set_label_coords(-0.5 / place[2], 0.5)
         axes.tick_params(labelsize=7.5, length=2.5, pad=2)
         return axes

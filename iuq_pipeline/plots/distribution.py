@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
 
-from iuq_core.arrays import Flags, Floats
+from iuq_core.arrays import Flags, Floats, Integers
 from iuq_core.inputs import Box
 from iuq_core.retrievals.retrieval import Retrievals
 from iuq_core.sn_fits.mixture import Mixture
@@ -29,12 +29,18 @@ class Population:
     box: Box
     points: Floats
     weights: Floats
+    parts: Integers
+    """Which of the mixture's components each point is from."""
     specimens: Floats
     outliers: Flags
 
     @classmethod
     def of(cls, box: Box, distribution: Mixture, specimens: Floats, outliers: Flags) -> Self:
-        return cls(box, *distribution.quadrature(np.random.default_rng(0), 2**15), specimens, outliers)
+        rng = np.random.default_rng(0)
+        alone = [Mixture(np.ones(1), (part,)).quadrature(rng, 2**14) for part in distribution.components]
+        parts = np.repeat(np.arange(len(alone)), [len(weights) for _, weights in alone])
+        points, weights = (np.concatenate(each) for each in zip(*alone, strict=True))
+        return cls(box, points, weights * distribution.weights[parts], parts, specimens, outliers)
 
     def window(self, column: int) -> Floats:
         """The span that holds the sound specimens and nearly all of the distribution."""
@@ -62,7 +68,7 @@ class Population:
         box, windows = self.box, (self.window(across), self.window(up))
         axes.set(xscale=scale_of(box.log[across]), xlim=in_units(box, across, windows[0]))
         axes.set(yscale=scale_of(box.log[up]), ylim=in_units(box, up, windows[1]))
-        sets = LevelSets.of(self.points[:, [across, up]], self.weights)
+        sets = LevelSets.of(self.points[:, [across, up]], self.weights, self.parts)
         replace(sets, x=in_units(box, across, sets.x), y=in_units(box, up, sets.y)).draw(axes)
         x, y = (
             in_units(box, column, self.specimens[:, column].clip(*window))
@@ -93,7 +99,7 @@ def distribution_plot(box: Box, distribution: Mixture, retrievals: Retrievals) -
             _key(page, population)
         return page.figure
     pairs = population.strongest_pairs(_PAIRS)
-    with sheet(count + len(pairs), *((3, 2.3) if count <= 2 else (4, 1.5) if count <= 16 else (5, 1.15))) as page:
+    with sheet(count + len(pairs), *((3, 2.3) if count <= 2 else (4, 1.5) if count <= 16 else (5, 1.25))) as page:
         for number, column in enumerate(in_order(box.names)):
             population.marginal(page.panel(number, x=box.names[column]), column)
         for number, (across, up) in enumerate(pairs, start=count):

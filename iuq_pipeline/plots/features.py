@@ -72,7 +72,7 @@ def _in_a_plane(axes: Axes, measured: Floats, propagated: Floats) -> None:
     hull = ConvexHull(propagated / (np.ptp(propagated, axis=0) + 1e-300), qhull_options="QJ").vertices
     axes.plot(*propagated[[*hull, hull[0]]].T, "--", color=MODEL, linewidth=0.8)
     _dots(axes, measured)
-    LevelSets.of(propagated, np.ones(len(propagated)), smoothing=1.2).draw(axes)
+    LevelSets.of(propagated, np.ones(len(propagated)), smoothing=1.3).draw(axes)
 
 
 def _on_a_line(axes: Axes, measured: Floats, propagated: Floats) -> None:

@@ -131,7 +131,7 @@ def _constant_line(each: dict[str, Any]) -> str:
 
 def _varying_line(each: dict[str, Any]) -> str:
     mean, sd = (f"{value} ({low} to {high})" for low, high, value in (each["mean"], each["sd"]))
-    return f"`{each['name']}` varies between specimens, with mean {mean} and standard deviation {sd}."
+    return f"`{each['name']}` varies by specimen: mean {mean}, standard deviation {sd}."
 
 
 def _cut(lines: list[str], noun: str) -> list[str]:

@@ -13,14 +13,24 @@ from iuq_pipeline.plots.lines import thinned
 from iuq_pipeline.report.page import png
 
 
+def areas(sets):
+    cell = abs(np.linalg.det([[each[1, 0] - each[0, 0], each[0, 1] - each[0, 0]] for each in (sets.x, sets.y)]))
+    return [cell * np.sum(sets.density >= level) for level in sets.levels]
+
+
 @pytest.mark.parametrize("correlation", [0.0, 0.999])
 def test_level_sets_of_a_gaussian_have_its_areas_however_thin_it_is(correlation):
     covariance = np.array([[1.0, 30 * correlation], [30 * correlation, 900.0]])
     points = np.random.default_rng(0).multivariate_normal([5, -2], covariance, 40_000)
     sets = LevelSets.of(points, np.ones(len(points)))
-    cell = abs(np.linalg.det([[each[1, 0] - each[0, 0], each[0, 1] - each[0, 0]] for each in (sets.x, sets.y)]))
-    areas = [cell * np.sum(sets.density >= level) for level in sets.levels]
-    assert areas == pytest.approx(np.pi * np.sqrt(np.linalg.det(covariance)) * chi2.ppf(SHARES, 2), rel=0.04)
+    assert areas(sets) == pytest.approx(np.pi * np.sqrt(np.linalg.det(covariance)) * chi2.ppf(SHARES, 2), rel=0.04)
+
+
+def test_a_mixtures_narrow_modes_are_not_blurred():
+    parts = np.arange(40_000) % 2
+    points = np.random.default_rng(0).normal(0, [0.15, 1.0], (len(parts), 2)) + np.outer(2 * parts - 1, [1, 0])
+    sets = LevelSets.of(points, np.ones(len(parts)), parts)
+    assert areas(sets) == pytest.approx(2 * np.pi * 0.15 * chi2.ppf(SHARES, 2), rel=0.04)
 
 
 def test_the_drawn_regions_hold_their_shares_on_a_log_axis():

@@ -1,0 +1,1 @@
+"""Bounds on the probability that a specimen violates a requirement."""

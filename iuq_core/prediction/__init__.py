@@ -1,0 +1,1 @@
+"""Carrying a calibrated model to other conditions, channels and simulators."""

@@ -1,0 +1,1 @@
+"""Testing a calibrated model on specimens that it has not seen."""

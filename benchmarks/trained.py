@@ -46,15 +46,17 @@ def design_of(problem: Problem, runs: int, seed: int = 0, refinement: float | No
     )
 
 
-def trained_surrogates(problem: Problem, runs: int | None = None, cache: Path | None = None) -> TrainedSurrogates:
+def trained_surrogates(
+    problem: Problem, runs: int | None = None, cache: Path | None = None, *, dropout: bool = False
+) -> TrainedSurrogates:
     """Train as a study with default settings does. With a `cache` folder, that is done only once."""
     runs = runs or problem.runs
-    folder = cache and cache / f"{problem.name}-{len(problem.times)}-{runs}"
+    folder = cache and cache / f"{problem.name}-{len(problem.times)}-{runs}{'-dropout' * dropout}"
     if folder and folder.exists():
         return codec.load(folder)
     design, rng = design_of(problem, runs), np.random.default_rng(0)
     learned = learn(design, simulator_of(problem), dict.fromkeys(problem.channels, Recipe()), rng)
-    trained = train(design, learned, rng, paper=False)
+    trained = train(design, learned, rng, paper=False, dropout=dropout)
     if folder:
         codec.save(trained, folder)
     return trained

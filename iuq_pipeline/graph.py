@@ -65,6 +65,7 @@ def _calibration_graph(study: CalibrationStudy) -> Graph:
             "surrogates",
             "Fast stand-ins for the simulator, with each feature's error on test runs.",
             ("training_set", "ssae_features"),
+            settings=settings("surrogates.uncertainty"),
         ),
         step(
             "refined_surrogates",
@@ -104,6 +105,7 @@ def _calibration_graph(study: CalibrationStudy) -> Graph:
             "discrepancy_nets",
             "The model's own error: a net for each feature and epistemic point, and what is left along time.",
             ("retrievals",),
+            settings=settings("discrepancy"),
         ),
         step(
             "propagation_bounds",

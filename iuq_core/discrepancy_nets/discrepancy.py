@@ -47,7 +47,7 @@ class ChannelDiscrepancy:
         return np.array([np.interp(times, self.times, shape) for shape in self.shapes[point]])
 
     def curves(self, point: int, rows: Floats, times: Floats, member: int | None = None) -> Floats:
-        """The discrepancy (n, times) in the user's units, by one bootstrap member or the mean of all."""
+        """The discrepancy (n, times) in the user's units, by one member or the mean of all."""
         return self.terms(point, rows, member) @ self.shapes_at(point, times)
 
     def leftover_at(self, point: int, times: Floats) -> Floats:
@@ -60,7 +60,12 @@ class Discrepancies:
 
 
 def fit_discrepancies(
-    retrievals: Retrievals, rng: np.random.Generator, *, paper: bool = False, progress: Progress = silent
+    retrievals: Retrievals,
+    rng: np.random.Generator,
+    *,
+    paper: bool = False,
+    dropout: bool = False,
+    progress: Progress = silent,
 ) -> Discrepancies:
     """Learn from the specimens that are not outliers."""
     channels = []
@@ -68,18 +73,20 @@ def fit_discrepancies(
         progress("training discrepancy nets", done, len(retrievals.residuals))
         sound = ~retrievals.outliers[residuals.specimens] & (residuals.samples > 0)
         if sound.any():
-            channels.append(_channel(retrievals, residuals, sound, rng, paper))
+            channels.append(_channel(retrievals, residuals, sound, rng, paper, dropout))
     progress("training discrepancy nets", 1, 1)
     return Discrepancies(tuple(channels))
 
 
 def _channel(
-    retrievals: Retrievals, residuals: Residuals, sound: Flags, rng: np.random.Generator, paper: bool
+    retrievals: Retrievals, residuals: Residuals, sound: Flags, rng: np.random.Generator, paper: bool, dropout: bool
 ) -> ChannelDiscrepancy:
     specimens, noise = residuals.specimens[sound], residuals.noise
     conditions = retrievals.conditions[specimens]
     rows = np.stack([np.hstack([inputs[specimens], conditions]) for inputs in retrievals.inputs])
-    nets, unseen = fit_feature_nets(rows, residuals.measured[:, sound], residuals.modelled[:, sound], rng, paper=paper)
+    nets, unseen = fit_feature_nets(
+        rows, residuals.measured[:, sound], residuals.modelled[:, sound], rng, paper=paper, dropout=dropout
+    )
     present, cell_noise = residuals.counts[sound] > 0, residuals.cell_noise[sound]
     shapes, errors = zip(
         *(_along_time(x, y[sound], present) for x, y in zip(unseen, residuals.cells, strict=True)), strict=True

@@ -7,6 +7,8 @@ import torch
 
 from iuq_core.arrays import Flags, Floats, Integers
 from iuq_core.discrepancy_nets import nets
+from iuq_core.discrepancy_nets.dropout import WIDTH as DROPOUT_WIDTH
+from iuq_core.discrepancy_nets.dropout import dropout_members
 from iuq_core.nrmse import nrmse
 from iuq_core.tensors import array, tensor
 
@@ -14,6 +16,7 @@ WIDTHS = (1, 3, 6)
 MEMBERS = 10
 """Each is trained on a bootstrap sample without one tenth of the specimens, on which it is then tested."""
 MOST_FOLDS = 100
+DROPOUT_RATE = 0.2
 
 
 @dataclass(frozen=True)
@@ -45,35 +48,49 @@ class FeatureNets:
 
 
 def fit_feature_nets(
-    rows: Floats, measured: Floats, modelled: Floats, rng: np.random.Generator, *, paper: bool
+    rows: Floats, measured: Floats, modelled: Floats, rng: np.random.Generator, *, paper: bool, dropout: bool = False
 ) -> tuple[FeatureNets, Floats]:
     """Fit features' residuals (points, n, features) at rows (points, n, inputs). Also returns them out of sample.
 
     Widths are chosen at point 0, by the `paper`'s leave-one-out or by five folds, and each point starts from point 0.
-    Outside the `paper`, a net is kept only if it beats zero by two standard errors.
+    Outside the `paper`, a net is kept only if it beats zero by two standard errors. With `dropout`, the members are
+    thinned copies of one wide net.
     """
-    points, count, _ = measured.shape
+    count = measured.shape[1]
     centre, spread = rows.mean(axis=1), rows.std(axis=1) + 1e-3
     inputs, residuals = nets.with_one((rows - centre[:, None]) / spread[:, None]), measured - modelled
     scale = np.sqrt(np.mean(residuals**2, axis=1)) + 1e-300
     targets = tensor((residuals / scale[:, None]).swapaxes(1, 2), torch.float32)
     # Folds and bootstrap weights follow the specimens' inputs, so the order in which they were listed has no say.
     order = rng.permutation(count)[np.argsort(np.lexsort(rows[0].T.round(4)))]
-    first, widths = _choose_widths(inputs[:1], targets[0], order % min(count, MOST_FOLDS if paper else 5), rng)
-    held = order % MEMBERS == np.arange(MEMBERS)[:, None]
-    weights = tensor(rng.exponential(size=held.shape)[:, order] * ~held, torch.float32)
-    members, unseen = [], np.zeros_like(residuals)
-    for point in range(points):
-        here = inputs[point : point + 1]
-        whole, decay = nets.train(first, here, targets[point], torch.ones(1, count), 12 if point else 4)
-        members.append(_retrained(whole, decay, here, targets[point], weights))
-        unseen[point] = _out_of_sample(members[-1], here, held).T * scale[point]
+    if dropout:
+        members, unseen = dropout_members(inputs, targets, order, MEMBERS, DROPOUT_RATE, rng)
+        widths = np.full(scale.shape[1], DROPOUT_WIDTH)
+    else:
+        members, unseen, widths = _bootstrap_members(inputs, targets, order, MOST_FOLDS if paper else 5, rng)
+    unseen = unseen.swapaxes(1, 2) * scale[:, None]
     gains = residuals**2 - (residuals - unseen) ** 2
     kept = paper | ((gains.mean(axis=1) > 2 * gains.std(axis=1) / np.sqrt(count)) & (count >= 5))
     unseen *= kept[:, None]
     left = np.sqrt(np.sum((residuals - unseen)[0] ** 2) / (np.sum(residuals[0] ** 2) + 1e-300))
     errors = nrmse(measured[0], modelled[0] + unseen[0], axis=0)
-    return FeatureNets(centre, spread, array(torch.stack(members)), scale * kept, widths, errors, float(left)), unseen
+    return FeatureNets(centre, spread, array(members), scale * kept, widths, errors, float(left)), unseen
+
+
+def _bootstrap_members(
+    inputs: torch.Tensor, targets: torch.Tensor, order: Integers, folds: int, rng: np.random.Generator
+) -> tuple[torch.Tensor, Floats, Integers]:
+    """The members, the targets (points, features, n) as they predict them out of sample, and the nets' widths."""
+    first, widths = _choose_widths(inputs[:1], targets[0], order % min(len(order), folds), rng)
+    held = order % MEMBERS == np.arange(MEMBERS)[:, None]
+    weights = tensor(rng.exponential(size=held.shape)[:, order] * ~held, torch.float32)
+    members, unseen = [], []
+    for point in range(len(inputs)):
+        here = inputs[point : point + 1]
+        whole, decay = nets.train(first, here, targets[point], torch.ones(1, len(order)), 12 if point else 4)
+        members.append(_retrained(whole, decay, here, targets[point], weights))
+        unseen.append(_out_of_sample(members[-1], here, held))
+    return torch.stack(members), np.array(unseen, dtype=float), widths
 
 
 def _choose_widths(

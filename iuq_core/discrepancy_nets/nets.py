@@ -27,9 +27,9 @@ def with_one(rows: Floats) -> torch.Tensor:
     return torch.nn.functional.pad(tensor(rows, torch.float32), (0, 1), value=1.0)
 
 
-def outputs(nets: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-    """The outputs (nets, n) at rows (nets or 1, n, inputs + 1)."""
-    return _forward(nets, rows)[0]
+def outputs(nets: torch.Tensor, rows: torch.Tensor, mask: torch.Tensor | None = None) -> torch.Tensor:
+    """The outputs (nets, n) at rows (nets or 1, n, inputs + 1), with the hidden units times a `mask` (width, n)."""
+    return _forward(nets, rows, mask)[0]
 
 
 def train(
@@ -53,11 +53,14 @@ def train(
     return torch.cat([each for each, _ in parts]), torch.cat([each for _, each in parts])
 
 
-def _forward(nets: torch.Tensor, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+def _forward(
+    nets: torch.Tensor, rows: torch.Tensor, mask: torch.Tensor | None = None
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """The outputs, the hidden units' values (nets, width, n) and their weights (nets, width, 1)."""
     width = (nets.shape[1] - 1) // (rows.shape[-1] + 1)
     first, second = nets[:, : -width - 1].unflatten(1, (-1, width)), nets[:, -width - 1 : -1, None]
     hidden = 2 * torch.sigmoid(2 * first.mT @ rows.mT) - 1
+    hidden = hidden if mask is None else hidden * mask
     return (second * hidden).sum(1) + nets[:, -1:], hidden, second
 
 

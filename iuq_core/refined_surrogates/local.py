@@ -10,6 +10,7 @@ from iuq_core.arrays import Floats
 from iuq_core.basis import Basis, fit_basis
 from iuq_core.runs import RunBatch, Simulate
 from iuq_core.ssae_features.learning import gather
+from iuq_core.surrogates.dropout import dropout_surrogate
 from iuq_core.surrogates.emulator import ChannelSurrogate, Emulator
 from iuq_core.surrogates.gaussian_process import CAPACITY, Kernel, fit_gaussian_process, tune_kernel
 from iuq_core.surrogates.training import TrainedSurrogates
@@ -101,6 +102,10 @@ class Workshop:
         every, targets = np.vstack([known[nearest], rows]), np.vstack([anchors @ matrix + offset, coordinates])
         focus = np.arange(len(every)) >= len(anchors)
         bases = [replace(first, basis=basis, network=None, process=None)]
+        if self._trained.dropout:
+            held = np.isin(np.arange(len(every)), np.arange(len(every) - latest, len(every), 4))
+            surrogate, errors, _ = dropout_surrogate(bases[0], every, targets, held, rng)
+            return surrogate.with_errors(errors, left_out)
         if first.network:
             bases.append(replace(bases[0], network=first.network.followed_by(*first.basis.change_to(basis))))
         candidates = []

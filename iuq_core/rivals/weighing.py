@@ -117,7 +117,7 @@ def weigh(
 def _scored(rivals: list[Rival]) -> Integers:
     """In order of experiment and name, so that the order in which they were listed has no say in the folds."""
     found = rivals[0].retrievals
-    order = np.lexsort([found.specimens, found.experiment_of])
+    order = np.lexsort([np.array(found.specimens), found.experiment_of])
     order = order[~np.all([rival.retrievals.outliers for rival in rivals], axis=0)[order]]
     groups = (order[found.experiment_of[order] == number] for number in range(len(found.experiments)))
     return np.concatenate([group[:: 1 + (len(group) - 1) // MOST_SPECIMENS or 1] for group in groups])

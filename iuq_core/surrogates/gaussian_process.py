@@ -95,7 +95,7 @@ def tune_kernel(
     inputs = rows.shape[1]
     kernel = start or Kernel(np.eye(inputs) * 0.8 / np.sqrt(inputs), np.full(2, 1e-5))
     targets = targets - targets[focus].mean(axis=0)
-    if not targets.any():
+    if not np.ptp(targets, axis=0).any():
         return kernel
     chosen = np.argsort(rng.exponential(size=len(rows)) / np.where(focus, 3.0, 1.0))[: TUNING_ROWS + 15 * inputs]
     sample = tensor(rows[chosen] - 0.5), tensor(targets[chosen] / targets.std()), tensor(focus[chosen], torch.bool)

@@ -1,9 +1,10 @@
 """Feed-forward nets of one shape, trained and evaluated side by side."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import torch
@@ -14,6 +15,9 @@ from iuq_core.progress import Progress, silent
 from iuq_core.tensors import array, tensor
 
 CHUNK = 2048
+
+Drop: TypeAlias = Callable[[torch.Tensor], torch.Tensor]
+"""Thins a hidden layer's values."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,10 @@ class Networks:
     weights: tuple[Floats, ...]
     biases: tuple[Floats, ...]
 
-    def predict(self, rows: torch.Tensor) -> torch.Tensor:
+    def predict(self, rows: torch.Tensor, drop: Drop | None = None) -> torch.Tensor:
         """Outputs (n, outputs) at rows (n, inputs), computed in the rows' precision."""
         layers = self._layers[rows.dtype]
-        return torch.cat([_forward(layers, part).transpose(0, 1).flatten(1) for part in rows.split(CHUNK)])
+        return torch.cat([_forward(layers, part, drop).transpose(0, 1).flatten(1) for part in rows.split(CHUNK)])
 
     def linearise(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Outputs (n, outputs) and their derivatives (n, outputs, inputs)."""
@@ -69,10 +73,12 @@ def train_networks(
     steps: int,
     rng: np.random.Generator,
     progress: Progress = silent,
+    dropout: float = 0.0,
 ) -> tuple[Networks, list[float]]:
     """Fit targets (nets, n, outputs), of about unit size, at rows (n, inputs). Returns the nets and their loss curve.
 
-    Adam runs one cycle of its learning rate, and the last layer is then solved by least squares.
+    Adam runs one cycle of its learning rate, and the last layer is then solved by least squares. With a rate of
+    `dropout` it is not, since that would undo what dropout has taught it.
     """
     nets, count, outputs = targets.shape
     sizes = (rows.shape[1], *widths, outputs)
@@ -86,10 +92,10 @@ def train_networks(
     inputs, wanted = tensor(rows, torch.float32), tensor(targets, torch.float32)
     optimiser = torch.optim.Adam([part for layer in layers for part in layer], betas=(0.9, 0.99), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.1 / np.sqrt(max(widths)), steps, pct_start=0.1)
-    losses = []
+    losses, drop = [], dropping(dropout, rng) if dropout else None
     for step in range(steps):
         batch = tensor(rng.integers(count, size=256), torch.long)
-        loss = (_forward(layers, inputs[batch]) - wanted[:, batch]).square().mean((1, 2)).sqrt().sum()
+        loss = (_forward(layers, inputs[batch], drop) - wanted[:, batch]).square().mean((1, 2)).sqrt().sum()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -98,9 +104,14 @@ def train_networks(
             losses.append(loss.item() / nets)
             progress("training nets", step, steps)
     with torch.no_grad():
-        layers[-1] = _last_layer(layers[:-1], inputs, wanted)
+        layers[-1] = layers[-1] if drop else _last_layer(layers[:-1], inputs, wanted)
     weights, biases = (tuple(array(part).astype(float) for part in parts) for parts in zip(*layers, strict=True))
     return Networks(weights, biases), losses
+
+
+def dropping(rate: float, rng: np.random.Generator) -> Drop:
+    """Zero each value with this probability, and scale the rest to keep the mean."""
+    return lambda values: values * tensor(rng.random(values.shape, np.float32) >= rate, values.dtype) / (1 - rate)
 
 
 def best_of(candidates: list[Networks], errors: Floats) -> Networks:
@@ -126,18 +137,21 @@ def _standardise(rows: torch.Tensor) -> torch.Tensor:
     return (rows - 0.5) * _STRETCH
 
 
-def _hidden(layers: list[tuple[torch.Tensor, torch.Tensor]], rows: torch.Tensor) -> torch.Tensor:
+def _hidden(
+    layers: list[tuple[torch.Tensor, torch.Tensor]], rows: torch.Tensor, drop: Drop | None = None
+) -> torch.Tensor:
     value = _standardise(rows).expand(len(layers[0][0]), -1, -1)
     for weight, bias in layers:
         value = silu(
             torch.baddbmm(bias, value, weight), inplace=not torch.is_grad_enabled() or not weight.requires_grad
         )
+        value = drop(value) if drop else value
     return value
 
 
-def _forward(layers: list[tuple[torch.Tensor, torch.Tensor]], rows: torch.Tensor) -> torch.Tensor:
+def _forward(layers: list[tuple[torch.Tensor, torch.Tensor]], rows: torch.Tensor, drop: Drop | None) -> torch.Tensor:
     weight, bias = layers[-1]
-    return torch.baddbmm(bias, _hidden(layers[:-1], rows), weight)
+    return torch.baddbmm(bias, _hidden(layers[:-1], rows, drop), weight)
 
 
 def _last_layer(

@@ -9,6 +9,7 @@ from iuq_core.nrmse import nrmse
 from iuq_core.progress import Progress, silent
 from iuq_core.ssae_features.features import ChannelFeatures
 from iuq_core.ssae_features.learning import LearnedFeatures
+from iuq_core.surrogates.dropout import dropout_surrogate
 from iuq_core.surrogates.emulator import ChannelSurrogate, Emulator
 from iuq_core.surrogates.gaussian_process import CAPACITY, fit_gaussian_process, tune_kernel
 from iuq_core.surrogates.network import best_of, train_networks
@@ -32,10 +33,18 @@ class TrainedSurrogates:
     anchors: dict[str, Floats]
     """By channel, the coordinates of the design's first usable runs, on the basis of the features."""
     losses: dict[str, list[float]]
+    dropout: bool = False
+    """Whether the surrogates are, and stay, nets with MC dropout."""
 
 
 def train(
-    design: Design, learned: LearnedFeatures, rng: np.random.Generator, *, paper: bool, progress: Progress = silent
+    design: Design,
+    learned: LearnedFeatures,
+    rng: np.random.Generator,
+    *,
+    paper: bool,
+    dropout: bool = False,
+    progress: Progress = silent,
 ) -> TrainedSurrogates:
     """Fit a net to each feature, as the `paper` does, or one regressor to all of a channel's coordinates."""
     rows, part = design.rows[design.usable], design.part[design.usable]
@@ -43,14 +52,14 @@ def train(
     for done, (name, features) in enumerate(learned.channels.items()):
         progress("training surrogates", done, len(learned.channels))
         coordinates = learned.coordinates[name]
-        fit = _net_a_feature if paper else _best_regressor
+        fit = _net_a_feature if paper else _with_dropout if dropout else _best_regressor
         surrogate, errors, losses[name] = fit(features, rows, coordinates, part, rng, progress)
         surrogate = surrogate.with_errors(errors)
         truth, estimate = features.encode(coordinates[part == TEST]), surrogate.feature_values(rows[part == TEST])
         channels[name] = replace(surrogate, feature_nrmse=nrmse(truth, estimate, axis=0))
     progress("training surrogates", len(channels), len(channels))
     anchors = {name: coordinates[:CAPACITY] for name, coordinates in learned.coordinates.items()}
-    return TrainedSurrogates(Emulator(channels, design.failure_region), design, anchors, losses)
+    return TrainedSurrogates(Emulator(channels, design.failure_region), design, anchors, losses, dropout)
 
 
 def _untested(features: ChannelFeatures) -> ChannelSurrogate:
@@ -82,6 +91,22 @@ def _best_regressor(
     rival = replace(_untested(features), network=net.followed_by(np.diag(scale), np.zeros(len(scale))))
     rival_errors = coordinates[validation] - rival.coordinates(rows[validation])
     return (rival, rival_errors, losses) if _rms(rival_errors) < _rms(errors) else best
+
+
+def _with_dropout(
+    features: ChannelFeatures,
+    rows: Floats,
+    coordinates: Floats,
+    part: Integers,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[ChannelSurrogate, Floats, list[float]]:
+    known = part != TEST
+    if not features.basis.spread.any():
+        return _best_regressor(features, rows, coordinates, part, rng, progress)
+    return dropout_surrogate(
+        _untested(features), rows[known], coordinates[known], part[known] == VALIDATION, rng, progress
+    )
 
 
 def _net_a_feature(

@@ -12,8 +12,9 @@ from iuq_pipeline.study.calibration import CalibrationStudy
 
 
 def compute(context: Context[CalibrationStudy], retrievals: Retrievals) -> Discrepancies:
+    paper, dropout = context.study.method == "paper", context.study.discrepancy.uncertainty == "dropout"
     with computing(context.study, "discrepancy_nets") as rng:
-        return fit_discrepancies(retrievals, rng, paper=context.study.method == "paper", progress=context.progress)
+        return fit_discrepancies(retrievals, rng, paper=paper, dropout=dropout, progress=context.progress)
 
 
 def record(context: Context[CalibrationStudy], result: Discrepancies, retrievals: Retrievals) -> Record:

@@ -19,11 +19,13 @@ class Surrogates:
 
 
 def compute(context: Context[CalibrationStudy], training_set: TrainingSet, ssae_features: Features) -> Surrogates:
-    paper = context.study.method == "paper"
+    paper, dropout = context.study.method == "paper", context.study.surrogates.uncertainty == "dropout"
     with computing(context.study, "surrogates") as rng:
         return Surrogates(
             {
-                name: train(design, ssae_features.simulators[name], rng, paper=paper, progress=context.progress)
+                name: train(
+                    design, ssae_features.simulators[name], rng, paper=paper, dropout=dropout, progress=context.progress
+                )
                 for name, design in training_set.designs.items()
             }
         )

@@ -54,6 +54,7 @@ class CalibrationStudy(StudyBase):
     plausibility: tuning.PlausibilitySettings = tuning.PlausibilitySettings()
     retrieval: tuning.RetrievalSettings = tuning.RetrievalSettings()
     distribution: tuning.DistributionSettings = tuning.DistributionSettings()
+    discrepancy: tuning.DiscrepancySettings = tuning.DiscrepancySettings()
     propagation: tuning.PropagationSettings = tuning.PropagationSettings()
 
     @property
@@ -96,6 +97,12 @@ class CalibrationStudy(StudyBase):
         for name in self.simulators:
             if not self.channels_of(name):
                 raise ValueError(f"no data or requirement uses `simulators.{name}`")
+        return self
+
+    @model_validator(mode="after")
+    def _paper_has_no_dropout(self) -> Self:
+        if self.method == "paper" and "dropout" in (self.surrogates.uncertainty, self.discrepancy.uncertainty):
+            raise ValueError('`uncertainty = "dropout"` is no part of `method = "paper"`. Leave out one of the two')
         return self
 
     @model_validator(mode="after")

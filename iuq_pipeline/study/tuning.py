@@ -34,6 +34,8 @@ class SurrogateSettings(Section):
 
     refinement: Annotated[float, Field(ge=0, le=0.9)] | None = None
     """The share of `runs` kept for refinement where the data point. By default a half, and 2,000 runs at most."""
+    uncertainty: Literal["held_out", "dropout"] = "held_out"
+    """`dropout` takes nets with MC dropout, and their spread as the error. Real checking runs count either way."""
 
 
 class PlausibilitySettings(Section):
@@ -61,6 +63,13 @@ class DistributionSettings(Section):
 
     degree: Annotated[int, Field(ge=1, le=6)] | None = None
     """Fixes the degree. By default it is 2 for `paper`, and `robust` chooses degree and mixture by cross-validation."""
+
+
+class DiscrepancySettings(Section):
+    """The discrepancy nets."""
+
+    uncertainty: Literal["bootstrap", "dropout"] = "bootstrap"
+    """Where their spread comes from: nets that are trained on resampled specimens, or MC dropout."""
 
 
 class PropagationSettings(Section):

@@ -13,6 +13,7 @@ REQUIREMENT = {"name": "clearance", "channel": "deflection", "statistic": "max",
 PYTHON = {"python": "model.py:simulate", "time": {"stop": 0.5, "points": 101}}
 
 PAPER = {"method": "paper"}
+RIVALS = {"rivals.a.prior": 1.0, "rivals.b.prior": 1.0}
 WITH_CONDITION = {"conditions.load.bounds": [1, 2]}
 ON_SLURM = {"simulator.cluster.queue": "slurm"}
 TWO_SIMULATORS = {
@@ -85,6 +86,13 @@ CHANGES = [
         {"features.channels.deflection.size": 4},
     ),
     *keys("SurrogateSettings", "surrogates.", RUNS, {"refinement": 0.1}),
+    *keys("SurrogateSettings", "surrogates.", ("surrogates",), {"uncertainty": "dropout"}),
+    *keys("DiscrepancySettings", "discrepancy.", ("discrepancy_nets",), {"uncertainty": "dropout"}),
+    *keys("RivalSettings", "rivals.b.", ("rival_weights",), {"prior": 2.0}, RIVALS),
+    *keys("RivalSettings", "rivals.b.", ("b__training_set",), {"simulator": {"runs": 99}}, RIVALS),
+    *keys(
+        "RivalSettings", "rivals.b.", ("b__training_set",), {"simulators": {"a": {"runs": 99}}}, RIVALS | TWO_SIMULATORS
+    ),
     *keys("PlausibilitySettings", "plausibility.", ("refined_surrogates",), {"least_model_error": 0.1}),
     *keys("PlausibilitySettings", "plausibility.", ("plausibility_grid",), {"points": 3}),
     *keys("PlausibilitySettings", "plausibility.", ("plausibility_grid",), {"grid": [8, 8]}, PAPER),

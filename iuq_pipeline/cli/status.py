@@ -35,7 +35,7 @@ def status(
             continue
         console.print(f"{plan.study.name} ({path})", style="bold")
         for each in status_of(plan, home, out):
-            line = f"  {each.name:<22}{each.state:<9}{'; '.join(each.reasons)}".rstrip()
+            line = f"  {each.name:<21} {each.state:<9}{'; '.join(each.reasons)}".rstrip()
             console.print(line, style=None if each.state == "fresh" else "yellow")
     if faults:
         raise InputError("\n".join(faults))

@@ -1,11 +1,14 @@
 """A run as the terminal shows it: a line a step, a bar for the work in hand, and the closing summary."""
 
+import textwrap
+from datetime import timedelta
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, ProgressColumn, Task, TaskID, TextColumn
+from rich.text import Text
 
 from iuq_pipeline.results import REPORT, read_summary
 from iuq_pipeline.step import Step
@@ -17,6 +20,16 @@ def plain_console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
+class _Standing(ProgressColumn):
+    """How much of a task is done and how long the rest will take, or else how long it has been going."""
+
+    def render(self, task: Task) -> Text:
+        if task.total is None:
+            return Text(str(timedelta(seconds=round(task.elapsed or 0))), "dim")
+        left = f", {timedelta(seconds=task.time_remaining)} left" if task.time_remaining else ""
+        return Text(f"{task.completed:,.0f} of {task.total:,.0f}{left}")
+
+
 class TerminalWatcher(Watcher):
     """Draws bars on a terminal. Into a file or a pipe it writes a line now and then."""
 
@@ -25,9 +38,7 @@ class TerminalWatcher(Watcher):
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
-            MofNCompleteColumn(),
-            TimeRemainingColumn(),
-            TextColumn("left"),
+            _Standing(),
             console=self._console,
             transient=True,
             refresh_per_second=4,
@@ -63,7 +74,7 @@ class TerminalWatcher(Watcher):
     def finished(self, step: Step, seconds: float, cached: bool) -> None:
         self._replace_bar(None)
         took = "reused" if cached else f"{seconds:.1f} s"
-        self._console.print(f"  {step.name:<22}{took:>9}", style="dim" if cached else None)
+        self._console.print(f"  {step.name:<21} {took:>9}", style="dim" if cached else None)
 
     def warn(self, message: str) -> None:
         console = self._console if self._console.is_terminal else plain_console(stderr=True)
@@ -79,15 +90,21 @@ def print_summary(folder: Path) -> None:
     """The answer, the checks that failed, and where to read more."""
     summary = read_summary(folder)
     console = plain_console()
+
+    def paragraph(text: str, indent: str = "") -> str:
+        if not console.is_terminal:
+            return indent + text
+        return textwrap.fill(text, min(console.width, 120), initial_indent=indent, subsequent_indent=f"{indent}  ")
+
     console.print()
     for line in summary["headline"]:
-        console.print(line)
+        console.print(paragraph(line))
     checks = summary["checks"]
     failed = [check for check in checks if not check["passed"]]
     if failed:
         console.print(f"\n{len(failed)} of {len(checks)} checks failed:", style="bold yellow")
         for check in failed:
-            console.print(f"  {check['name']}: {check['message']}", style="yellow")
+            console.print(paragraph(f"{check['name']}: {check['message']}", "  "), style="yellow")
     elif checks:
         console.print(f"\nAll checks passed ({len(checks)}).", style="green")
     console.print(f"\nReport: {folder / REPORT}", style="bold")

@@ -1,10 +1,14 @@
 import errno
+import re
 import subprocess
 import sys
+import time
 
 import pytest
 
 from iuq_pipeline import run_study
+from iuq_pipeline.cli.terminal import TerminalWatcher
+from iuq_pipeline.step import Step
 from iuq_pipeline.store.ledger import Ledger
 
 pytestmark = pytest.mark.usefixtures("untracked")
@@ -26,6 +30,17 @@ def test_run_closes_with_the_answer_the_failed_checks_and_the_report(iuq, study,
     assert "[bold]Total 24.0" in text and "1 of 1 checks failed" in text
     assert lines(text)[-1] == f"Report: {tmp_path / 'elsewhere' / 'report.html'}"
     assert "fit reused" in lines(iuq("run", study, "--set", "gain=2")[1])
+
+
+def test_a_terminal_gets_a_bar_with_the_time_left(monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    with TerminalWatcher() as watcher:
+        watcher.started(Step("training_set", "", ""))
+        for done in range(3):
+            watcher.progress("[runs]", done, 2000)
+            time.sleep(0.01)
+    assert re.search(r"training_set: \[runs\] .* 2 of 2,000, \d+:\d\d:\d\d left", capsys.readouterr().out)
 
 
 def test_exit_codes(iuq, study, toy):

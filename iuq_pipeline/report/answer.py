@@ -78,7 +78,7 @@ class Prediction:
             float(np.interp(curves.times, band.times, each).mean())
             for each in (band.upper - band.lower, band.curve_upper - band.curve_lower)
         )
-        counts = samples.sum(), round(inside.pointwise[sound] @ samples), sound.sum(), inside.whole[sound].sum()
+        counts = samples.sum(), np.round(inside.pointwise[sound] @ samples), sound.sum(), inside.whole[sound].sum()
         return cls(channel.name, width, curve_width, *map(int, counts))
 
 

@@ -13,6 +13,7 @@ from iuq_core.comparison.bins import Bins, channel_scale
 from iuq_core.comparison.block import Block
 from iuq_core.comparison.noise import Noise, assumed_noise, estimate_noise
 from iuq_core.dataset import Dataset
+from iuq_core.errors import InputError
 from iuq_core.inputs import InputSpace
 from iuq_core.surrogates.emulator import Emulator
 from iuq_core.tensors import array, tensor
@@ -45,6 +46,9 @@ class Comparison:
                 bins, scale = Bins(curves, surrogate.basis), channel_scale(curves, surrogate.basis.scale)
                 noise = assumed_noise(len(specimens), scale)
                 blocks.append(Block(experiment.name, name, specimens, surrogate, bins, scale, noise, bins.values))
+        if not any(block.informative for block in blocks):
+            names = ", ".join(sorted({f"`{block.channel}`" for block in blocks}))
+            raise InputError(f"No input changes the simulator's {names}, so the data say nothing about them.")
         return cls(space, dataset, emulators, tuple(blocks))
 
     def __len__(self) -> int:

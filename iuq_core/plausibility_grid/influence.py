@@ -57,13 +57,13 @@ class Influence:
     @classmethod
     def at(cls, comparison: Comparison, judges: Integers, state: Solutions) -> Self:
         own, shared, n = comparison.aleatory, comparison.epistemic, len(judges)
-        own_inverse = np.linalg.inv(state.curvature[:, :own, :own] + np.eye(own) / n)
+        own_inverse = _inverse(state.curvature[:, :own, :own], 1 / n)
         following = -own_inverse @ state.curvature[:, :own, own:]
         joint = np.concatenate([following, np.tile(np.eye(shared), (n, 1, 1))], axis=1)
-        inverse = np.linalg.inv(np.sum(joint.mT @ state.curvature @ joint, axis=0) + np.eye(shared))
+        inverse = _inverse(np.sum(joint.mT @ state.curvature @ joint, axis=0), 1.0)
         a = state.rows[:, :own]
         standard = (a - a.mean(axis=0)) / (a.std(axis=0) + 1e-12)
-        steady = np.linalg.inv(state.curvature[:, :own, :own] + 4 * np.eye(own))
+        steady = _inverse(state.curvature[:, :own, :own], 4.0)
         means = np.pad(steady, [(0, 0), (0, shared), (0, 0)]) / n
         parts = [joint @ (inverse / np.sqrt(np.diag(inverse))), means, means * standard[:, None]]
         return cls(comparison, judges, state, own_inverse, joint, inverse, np.concatenate(parts, axis=-1))
@@ -93,3 +93,10 @@ class Influence:
                 shifts += np.sqrt(np.sum(pulls * (block.surrogate.error @ pulls), axis=1).clip(0)).sum(axis=0)
                 squares += np.sum(weights * np.sum((shapes @ block.surrogate.error) * shapes, axis=-1))
         return shifts, float(np.sqrt(squares))
+
+
+def _inverse(curvature: Floats, prior: float) -> Floats:
+    """With a prior's precision added in every direction. What rounding has left of a flat one counts as nothing."""
+    values, axes = np.linalg.eigh(curvature)
+    floor = prior + 1e-13 * values.max(axis=-1, keepdims=True, initial=0.0)
+    return (axes / (values.clip(0) + floor)[..., None, :]) @ axes.mT

@@ -5,11 +5,14 @@ import numpy as np
 from iuq_core.arrays import Floats
 from iuq_core.comparison.comparison import Comparison
 from iuq_core.fitting.best_fit import BestFit
-from iuq_core.fitting.joint import retrieve
+from iuq_core.fitting.joint import fit_jointly, retrieve
 from iuq_core.plausibility_grid.allowance import relative_plausibility
 from iuq_core.plausibility_grid.plausible_set import PlausibleSet, plausible_set
 from iuq_core.plausibility_grid.result import Plausibility
 from iuq_core.sampling import farthest_first
+
+FLAT = 0.3
+"""A side longer than this share of its range may be a valley with no lowest point."""
 
 
 def robust_plausibility(
@@ -26,12 +29,13 @@ def robust_plausibility(
     radius = found.allowance.radius
     rows, values = _landmarks(found, own, confidence)
     rows = _past_failures(comparison, found, rows)
+    rows = np.concatenate([_centred(comparison, found)[None], rows[1:]])
     lower, upper = rows[:, 0, own:].min(axis=0), rows[:, 0, own:].max(axis=0)
 
     def in_box(candidates: Floats) -> Floats:
         return (candidates[:, 0, own:] - lower) / np.maximum(upper - lower, 1e-12)
 
-    distinct = np.sort(farthest_first(in_box(rows), len(rows), apart=1e-9))
+    distinct = np.sort(farthest_first(in_box(rows), len(rows), apart=0.0))
     rows, values = rows[distinct], values[distinct]
     if len(rows) < points and comparison.epistemic:
         candidates = found.sample(8 * points, rng)
@@ -63,6 +67,19 @@ def _landmarks(found: PlausibleSet, own: int, confidence: float) -> tuple[Floats
         excess = min(piece.excess[piece.faces[walk]], radius**2)
         values.append(values[number] * relative_plausibility(np.array(excess), radius, confidence))
     return np.array(rows), np.array(values)
+
+
+def _centred(comparison: Comparison, found: PlausibleSet) -> Floats:
+    """The best unknowns or, in a valley so flat that chance has picked the minimum, those halfway along it."""
+    piece, own, allowed = found.pieces[0], comparison.aleatory, found.allowance
+    ends = piece.unknowns[piece.faces].reshape(comparison.epistemic, 2, *piece.unknowns.shape[1:])
+    sides = np.diagonal(ends[:, 1, 0, own:] - ends[:, 0, 0, own:])
+    if not np.any(sides > FLAT):
+        return piece.unknowns[0]
+    widest = np.arange(len(sides)) == sides.argmax()
+    both = fit_jointly(comparison, found.judges, np.stack([piece.unknowns[0], ends[widest][0].mean(axis=0)]), widest)
+    chance = 1 + allowed.surrogate_norm**2 + 0.01 * allowed.visible_error**2
+    return both.rows[1] if np.diff(both.cost.sum(axis=1)) < chance else piece.unknowns[0]
 
 
 def _past_failures(comparison: Comparison, found: PlausibleSet, rows: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """What each curve says about its specimen's inputs: an estimate, and the covariance that noise gives it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from iuq_core.arrays import Flags, Floats, Integers
 from iuq_core.comparison.block import Block
 from iuq_core.comparison.comparison import Comparison
 from iuq_core.fitting.least_squares import descend
+from iuq_core.sampling import sobol
 from iuq_core.sn_fits.deconvolution import Estimates, fit_gaussians, noise_matters
 from iuq_core.tensors import array, tensor
 
@@ -25,29 +26,46 @@ class Evidence:
     judged: bool
     """False where the curves have no samples to spare, so that their noise is unknown and none is taken out."""
 
-    def at(self, unknowns: Floats) -> Estimates:
+    def at(self, unknowns: Floats, rng: np.random.Generator) -> Estimates:
         """The estimates at one epistemic point, from the best-fitting unknowns (specimens, unknowns).
 
-        Where noise matters, the best fit of one curve can lie far from its specimen, where the model's slopes are
-        others. The slopes are then taken at the inputs that are likeliest given the whole population.
+        Where all the curves are blind to some combination of the inputs, the specimens are scattered over the whole
+        ridge on which they fit. Otherwise, where noise matters, the best fit of one curve can lie far from its specimen,
+        where the model's slopes are others. The slopes are then taken at the likeliest inputs given the population.
         """
-        estimates, own = self._linearised(unknowns), self.comparison.aleatory
+        (estimates, ridge), own = self._linearised(unknowns), self.comparison.aleatory
+        everyone = np.arange(len(unknowns))
+        if ridge.any():
+            unknowns = unknowns.copy()
+            steps = ridge @ (sobol(len(unknowns), own, rng) - unknowns[:, :own])[..., None]
+            unknowns[:, :own] = np.clip(unknowns[:, :own] + steps[..., 0], 0.0, 1.0)
+            scattered = self._linearised(descend(self.comparison.linearise, everyone, unknowns, own, 12).rows)[0]
+            return replace(scattered, blind=estimates.blind)
         for _ in range(2 if noise_matters(estimates[self.sound]) else 0):
             population = fit_gaussians(estimates[self.sound], np.ones((1, 1, self.sound.sum())))
-            mean, precision = population.means[0, 0], np.linalg.inv(population.covariances[0, 0])
-
-            def posterior(
-                specimens: Integers, rows: Floats, mean: Floats = mean, precision: Floats = precision
-            ) -> tuple[Floats, Floats, Floats]:
-                cost, gradient, curvature = self.comparison.linearise(specimens, rows)
-                weight = self._noise_share[specimens]
-                pull = weight[:, None] * (rows[:, :own] - mean) @ precision
-                cost = cost + np.sum(pull * (rows[:, :own] - mean), axis=1)
-                return cost, gradient[:, :own] + pull, curvature[:, :own, :own] + weight[:, None, None] * precision
-
-            unknowns = descend(posterior, np.arange(len(unknowns)), unknowns, own, 12).rows
-            estimates = self._linearised(unknowns)
+            posterior = partial(self._posterior, population.means[0, 0], np.linalg.inv(population.covariances[0, 0]))
+            unknowns = descend(posterior, everyone, unknowns, own, 12).rows
+            estimates = self._linearised(unknowns)[0]
         return estimates
+
+    def _posterior(
+        self, mean: Floats, precision: Floats, specimens: Integers, rows: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The cost with a Gaussian population's added, in proportion to the noise in the cost's weights."""
+        (cost, gradient, curvature), own = self.comparison.linearise(specimens, rows), len(mean)
+        weight = self._noise_share[specimens]
+        pull = weight[:, None] * (rows[:, :own] - mean) @ precision
+        cost = cost + np.sum(pull * (rows[:, :own] - mean), axis=1)
+        return cost, gradient[:, :own] + pull, curvature[:, :own, :own] + weight[:, None, None] * precision
+
+    def _ridge(self, unseen: Floats) -> Floats:
+        """Of each specimen's void directions, as projections (n, a, a), those that every experiment has in common."""
+        values, axes = np.linalg.eigh(unseen[self.sound].mean(axis=0))
+        for number in np.unique(self.comparison.experiment_of[self.sound]):
+            own = unseen[self.sound & (self.comparison.experiment_of == number)].mean(axis=0)
+            values = np.minimum(values, np.sum(axes * (own @ axes), axis=0))
+        along = unseen @ axes[:, values > 0.6]
+        return along @ np.linalg.solve(along.mT @ along + 1e-9 * np.eye(along.shape[-1]), along.mT)
 
     @cached_property
     def _noise_share(self) -> Floats:
@@ -56,7 +74,7 @@ class Evidence:
         noise = self.comparison.by_specimen([np.sum(_noise_weight(each) * (each.roots > 0), 1) for each in blocks])
         return noise / self.comparison.by_specimen([np.sum(each.roots > 0, axis=1) for each in blocks]).clip(1) + 1e-12
 
-    def _linearised(self, unknowns: Floats) -> Estimates:
+    def _linearised(self, unknowns: Floats) -> tuple[Estimates, Floats]:
         comparison, own = self.comparison, self.comparison.aleatory
         parts = [
             _moments(block, comparison.inputs(block.specimens, unknowns[block.specimens]), own)
@@ -73,7 +91,12 @@ class Evidence:
         # A bound that holds a fit back by more than noise can explain is the model's doing, and stands.
         strain = -np.sum(step * gradient, axis=1) / self._noise_share
         a = unknowns[:, :own] + step * np.minimum(1.0, 3 / np.sqrt(strain.clip(1e-12)))[:, None] * self.judged
-        return Estimates(0.5 + (seen @ (a - 0.5)[..., None])[..., 0], errors + unseen / _IGNORANCE)
+        ridge = self._ridge(unseen)
+        values = 0.5 + ((seen + ridge) @ (a - 0.5)[..., None])[..., 0]
+        missing = unseen - ridge
+        return Estimates(
+            values, errors + missing @ missing / _IGNORANCE, np.diag(ridge[self.sound].mean(axis=0))
+        ), ridge
 
 
 def _noise_weight(block: Block) -> Floats:

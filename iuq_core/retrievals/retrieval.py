@@ -78,7 +78,7 @@ def retrieve_all(
     comparison, allowed = comparison.reweighted(unknowns[0], ~outliers), found.allowance
     if allowed:
         evidence = Evidence(comparison, ~outliers, allowed.judged)
-        estimates = tuple(evidence.at(rows) for rows in unknowns)
+        estimates = tuple(evidence.at(rows, rng) for rows in unknowns)
     else:
         estimates = tuple(Estimates.exact(rows[:, :own]) for rows in unknowns)
     experiments = comparison.dataset.experiments

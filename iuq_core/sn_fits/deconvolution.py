@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from iuq_core.arrays import Flags, Floats, Integers
 
 UNIFORM_VARIANCE = 1 / 12
-"""Where the estimates say nothing, the spread is that of the whole range."""
+"""Where the estimates say nothing, as one specimen does, the spread is that of the whole range."""
 _LEAST_VARIANCE = 1e-12
 
 
@@ -19,6 +19,8 @@ class Estimates:
 
     values: Floats
     errors: Floats
+    blind: Floats | float = 0.0
+    """For each input, its share in the directions to which no curve responds. Along those the values are arbitrary."""
 
     @classmethod
     def exact(cls, values: Floats) -> Self:
@@ -28,7 +30,8 @@ class Estimates:
         return len(self.values)
 
     def __getitem__(self, chosen: Flags | Integers) -> Self:
-        return type(self)(self.values[chosen], self.errors if len(self.errors) == 1 else self.errors[chosen])
+        errors = self.errors if len(self.errors) == 1 else self.errors[chosen]
+        return type(self)(self.values[chosen], errors, self.blind)
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,7 @@ def _covariances(scatter: Floats, seen: Floats, counts: Floats, shrinkage: Float
     covariances = (scatter + (inputs + 2) * common) / (free + inputs + 2)
     independence = shrinkage / (shrinkage + counts.sum(axis=1, keepdims=True))
     covariances = covariances * (1 - independence * (1 - np.eye(inputs)))
+    covariances += UNIFORM_VARIANCE * np.eye(inputs) * (counts.sum(axis=1, keepdims=True) < 1.5)
     values, axes = np.linalg.eigh((covariances + covariances.mT) / 2)
     widest = np.maximum(UNIFORM_VARIANCE, np.sum(axes * (seen / free @ axes), axis=-2))
     return (axes * np.clip(values, _LEAST_VARIANCE, widest)[..., None, :]) @ axes.mT

@@ -10,6 +10,8 @@ from iuq_core.inputs import Box
 from iuq_core.sn_fits.deconvolution import Estimates
 from iuq_core.sn_fits.mixture import Mixture
 
+BLIND = 0.02
+"""An input with this share in a direction to which no curve responds is not identified."""
 TAIL_DOUBT = 1.0
 """Kurtosis added to what a sample shows, since a small one rarely holds the tail that would reveal it."""
 
@@ -41,6 +43,7 @@ def moments_of(
     covariance = offsets.T @ (weights[:, None] * offsets)
     variance = np.diag(covariance)
     mean_variance = np.diag(np.linalg.inv(np.linalg.inv(covariance + estimates.errors).mean(axis=0))) / count
+    mean_variance = np.where(np.asarray(estimates.blind) > BLIND, 1e3, mean_variance)
     reliability, sd = np.minimum(variance / mean_variance / count, 1.0), np.sqrt(variance)
     tail = (1 - confidence ** (1 / (2 * len(box)))) / 2
     standard = (estimates.values - mean) / np.sqrt(variance + np.diagonal(estimates.errors, axis1=1, axis2=2))

@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import norm
 
 from iuq_core.dataset import Curves, Dataset
+from iuq_core.errors import InputError
 from tests.core.harness import RINGING, TRUE_E, Toy, box, holds, ringing, ringing_inputs, with_curves
 
 LINE = Toy(lambda t, level, slope: level + slope * t, box(level=(-1, 1)), box(slope=(0, 2)), runs=100)
@@ -133,3 +134,28 @@ def test_the_box_covers_at_its_level_on_few_noisy_samples():
         times = np.sort(np.random.default_rng(seed).uniform(0, 3, (60, 6)), axis=1)
         hits += holds(RINGING.edges(RINGING.measure(ringing_inputs(60, seed), 0.1, seed, times)), TRUE_E)
     assert hits >= 11
+
+
+def test_a_specimen_just_beyond_a_bound_is_kept():
+    inputs = ringing_inputs(30)
+    inputs["amplitude"][7] = 3.3
+    fit = RINGING.locate(RINGING.measure(inputs, 0.005)).box.fit
+    assert not fit.outliers.any() and fit.modes[0, 7, 0] == 1
+
+
+def test_a_dead_sensor_is_named_even_where_the_model_can_give_nothing():
+    toy = Toy(lambda t, a: a * np.exp(-t), box(a=(0, 2)), runs=100)
+    dataset = with_curves(toy.measure({"a": np.linspace(0.8, 1.2, 20)}, 0.01), lambda n, t, y: (t, y * (n != 5)))
+    assert np.flatnonzero(toy.locate(dataset).box.fit.outliers).tolist() == [5]
+
+
+def test_the_best_point_of_a_flat_valley_is_its_middle():
+    toy = Toy(lambda t, a, e: (a + e) * np.exp(-t), box(a=(0, 2)), box(e=(0, 2)), runs=100)
+    found = toy.locate(toy.measure({"a": np.linspace(0.7, 1.3, 15), "e": 1.0}, 0.01)).box
+    assert 2 * np.array([found.lower, found.points[0], found.upper])[:, 0] == pytest.approx([0.3, 1, 1.7], abs=0.03)
+
+
+def test_a_simulator_that_ignores_its_inputs_is_refused():
+    toy = Toy(lambda t, a: t + 0 * a, box(a=(0, 2)), runs=40)
+    with pytest.raises(InputError, match="No input changes the simulator's `y`"):
+        toy.locate(toy.measure({"a": np.ones(5)}, 0.01))

@@ -79,7 +79,8 @@ class DaskPool:
     def close(self) -> None:
         with self._stack, contextlib.suppress(Exception):  # a cluster that is gone has no calls to end
             self._executor.shutdown(wait=False)
-            self._client.run(dismiss, self._token, on_error="ignore", callback_timeout=10)
+            if self._client.status == "running":
+                self._client.run(dismiss, self._token, on_error="ignore", callback_timeout=10)
 
     def _lost(self) -> InputError:
         return InputError(f"The Dask scheduler {self._address} was lost. Run the study again; finished runs are kept.")

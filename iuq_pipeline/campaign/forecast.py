@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from rich.filesize import decimal
 
+from iuq_core.dataset import Dataset
 from iuq_pipeline.campaign.campaign import Campaign
 from iuq_pipeline.campaign.pools import worker_count
 from iuq_pipeline.campaign.probe import Probe, budget_request, first_error, seconds_a_run, title
@@ -23,6 +24,7 @@ _COPIES_IN_FLIGHT = 4
 class Forecast:
     """The cost of the runs that are still to make, if the whole budget is spent."""
 
+    budget: int
     runs: int
     workers: int
     seconds: float
@@ -35,7 +37,7 @@ def forecast(campaign: Campaign, found: Probe) -> Forecast:
     runs = campaign.count_missing(plan.rows) + plan.refinement_runs + plan.checking_runs - found.repeated_runs
     disk = runs * campaign.bytes_a_run()
     if not campaign.can_run:
-        return Forecast(0, 0, disk / _STORED_BYTES_A_SECOND, 0, disk)
+        return Forecast(plan.budget, 0, 0, disk / _STORED_BYTES_A_SECOND, 0, disk)
     workers = campaign.workers()
     together = min(batch_size(settings, len(plan.rows)), len(plan.rows)) if takes_batches(settings) else 1
     storing = min(_SECONDS_TO_STORE_A_CALL / together, seconds_a_run(campaign))
@@ -43,7 +45,12 @@ def forecast(campaign: Campaign, found: Probe) -> Forecast:
     in_flight = _COPIES_IN_FLIGHT * 8 * together * len(campaign.times) * len(campaign.returned_channels)
     here = workers if settings.cluster is None or settings.cluster.is_local else 0
     return Forecast(
-        runs, workers, seconds, here * campaign.pace.most_bytes + min(workers, worker_count(settings)) * in_flight, disk
+        plan.budget,
+        runs,
+        workers,
+        seconds,
+        here * campaign.pace.most_bytes + min(workers, worker_count(settings)) * in_flight,
+        disk,
     )
 
 
@@ -90,10 +97,25 @@ def describe_cost(campaign: Campaign, found: Probe, cost: Forecast) -> list[str]
     ]
 
 
-def describe_disk(needed: float, home: Path) -> str:
+def describe_totals(costs: list[Forecast], dataset: Dataset, calibrations: int, home: Path) -> list[str]:
+    """The whole study's cost. That of the steps after the simulator is a rule of thumb from the twin on two cores."""
+    channels = [curves for experiment in dataset.experiments for curves in experiment.channels.values()]
+    budget = sum(cost.budget for cost in costs)
+    seconds = calibrations * (15 + 0.12 * sum(map(len, channels))) + 0.002 * budget
+    memory = 6.5e8 + 2e4 * budget + 60 * sum(len(curves.values) for curves in channels)
+    memory += sum(cost.memory_bytes for cost in costs)
+    simulating = duration(sum(cost.seconds for cost in costs))
+    return [
+        f"Time: about {simulating} for the simulator, and roughly {duration(seconds)} on two cores for the rest.",
+        f"Memory: roughly {memory / 1e9:.1f} GB.",
+        _describe_disk(sum(cost.disk_bytes for cost in costs), home),
+    ]
+
+
+def _describe_disk(needed: float, home: Path) -> str:
     free = shutil.disk_usage(home).free
     advice = " That is too little: make room, or set IUQ_HOME to a folder on another disk." if needed > free else ""
-    return f"Disk: about {decimal(int(needed))} more in {home}, which has {decimal(free)} free.{advice}"
+    return f"Disk: about {decimal(int(needed))} more for runs in {home}, which has {decimal(free)} free.{advice}"
 
 
 def duration(seconds: float) -> str:

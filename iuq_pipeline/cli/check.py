@@ -33,8 +33,6 @@ def check(study: StudyFile, settings: Settings = None) -> None:
 
 def _calibrations(rivals: "dict[str, CalibrationStudy]") -> Iterator[str]:
     """Each line comes as soon as it is known. The trial runs are the design's first, and are kept for `iuq run`."""
-    from rich.filesize import decimal
-
     from iuq_pipeline.campaign import forecast, open_campaign
     from iuq_pipeline.campaign.probe import probe
     from iuq_pipeline.home import iuq_home, require_writable
@@ -52,6 +50,4 @@ def _calibrations(rivals: "dict[str, CalibrationStudy]") -> Iterator[str]:
             yield from forecast.describe_trial(campaign, found)
             yield from forecast.describe_cost(campaign, found, costs[-1])
     yield ""
-    yield f"Time: about {forecast.duration(sum(cost.seconds for cost in costs))} for the simulator."
-    yield f"Memory: about {decimal(int(max(cost.memory_bytes for cost in costs)))}."
-    yield forecast.describe_disk(sum(cost.disk_bytes for cost in costs), home)
+    yield from forecast.describe_totals(costs, dataset, len(rivals), home)

@@ -2,12 +2,19 @@
 
 import re
 import sys
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from iuq_pipeline.campaign import open_campaign
 from iuq_pipeline.campaign.forecast import duration
 from iuq_pipeline.cli import main
+from iuq_pipeline.demo.twin import simulate
+from iuq_pipeline.readers import read_dataset
+from iuq_pipeline.study.load import load_study
+from tests.pipeline.simulators.bench import gathered
 
 
 @pytest.fixture
@@ -62,3 +69,14 @@ def test_durations_read_well():
     assert list(map(duration, [0.00021, 0.25, 3.21, 600, 7200, 1e6])) == [
         *("0.21 ms", "250 ms", "3.2 s", "10 min", "2.0 h", "12 days")
     ]
+
+
+def test_the_stand_in_for_the_nasa_kit_needs_only_its_study_file(tmp_path):
+    study = load_study(Path(__file__).parents[3] / "examples/nasa_kit/study.toml")
+    assert [len(experiment.specimens) for experiment in read_dataset(study).experiments] == [100, 100]
+    rows = np.random.default_rng(0).random((2, 9))
+    for name in study.all_simulators:
+        with open_campaign(study, name, tmp_path) as campaign:
+            twin = simulate(dict(zip(campaign.box.names, 2 * rows.T, strict=True)), campaign.times)
+            for channel, curves in gathered(campaign.simulate(rows)).items():
+                np.testing.assert_allclose(curves, twin[channel], atol=1e-4)

@@ -14,6 +14,8 @@ from iuq_core.tensors import tensor
 
 SMOOTH_SAMPLES = 5
 """Smooth misfit counts as this many independent samples a curve, however densely the curve is sampled."""
+UNKNOWN_NOISE = 0.1
+"""A channel whose noise cannot be seen is weighed as if it were this share of its scale."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ class Block:
     @cached_property
     def roots(self) -> Floats:
         """The square roots (n, bins) of the bins' weights. Noise alone then costs one a bin."""
-        smooth = self.noise.smooth * np.maximum(self.bins.samples / SMOOTH_SAMPLES, 1.0)
+        doubt = self.surrogate.rms_error**2 + (0.0 if self.noise.known else (UNKNOWN_NOISE * self.scale) ** 2)
+        smooth = (self.noise.smooth + doubt) * np.maximum(self.bins.samples / SMOOTH_SAMPLES, 1.0)
         return np.sqrt(self.informative * self.bins.counts / (self.noise_variance + smooth[:, None]))
 
     @cached_property

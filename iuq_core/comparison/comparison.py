@@ -109,10 +109,10 @@ class Comparison:
         """Weigh by the noise and misfit that are left at the unknowns (specimens, unknowns)."""
         kinds = {experiment.name: experiment.noise for experiment in self.dataset.experiments}
         noises = []
-        for block in self.blocks:
+        for block, fitted in zip(self.blocks, self._leverages(unknowns), strict=True):
             modelled = block.bins.modelled_samples(self.coordinates(block, unknowns))
             share = block.informative * block.bins.samples / np.maximum(self.samples[block.specimens], 1)
-            fitted = share * (self.aleatory + self.epistemic / max(sound.sum(), 1))
+            fitted = fitted + share * self.epistemic / max(sound.sum(), 1)
             own = sound[block.specimens]
             noises.append(
                 estimate_noise(block.bins.curves, modelled, fitted, own, block.scale, kinds[block.experiment])
@@ -154,6 +154,18 @@ class Comparison:
             squares = block.quadratic.residuals(own, outputs[block]).square().sum(1)
             costs[where] += array(squares + block.quadratic.rest[own, None])
         return costs
+
+    def _leverages(self, unknowns: Floats) -> list[Floats]:
+        """For each block, how many of each specimen's aleatory inputs its samples pay for."""
+        own = self.aleatory
+        parts = [
+            replace(self, blocks=(block,)).linearise(block.specimens, unknowns[block.specimens])[2][:, :own, :own]
+            for block in self.blocks
+        ]
+        total = self.by_specimen(parts)
+        total += (1e-3 + 1e-12 * np.trace(total, axis1=1, axis2=2))[:, None, None] * np.eye(own)
+        shares = (np.linalg.solve(total[block.specimens], part) for block, part in zip(self.blocks, parts, strict=True))
+        return [np.trace(share, axis1=1, axis2=2) for share in shares]
 
     def _parts(self, specimens: Integers, size: int) -> Iterator[tuple[Block, Integers, torch.Tensor]]:
         """Each block, with the places in `specimens` of some of its own, and their numbers within the block."""

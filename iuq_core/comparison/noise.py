@@ -28,6 +28,8 @@ class Noise:
     """The share of the variance that is left at a value of zero: 1 for constant noise."""
     typical: float = 1.0
     """The mean square of the values."""
+    known: bool = True
+    """False where the specimens' own inputs take up every sample, so that nothing is left to show the noise."""
 
     @property
     def kind(self) -> str:
@@ -67,7 +69,7 @@ def estimate_noise(
         return np.bincount(where, values, minlength=len(curves))
 
     profile = floor + (1 - floor) * relative
-    free = np.maximum(samples - fitted, 0.05 * samples) + 1e-9
+    free = np.maximum(samples - fitted, 0.01 * samples) + 1e-9
     whole = totals(residuals**2 / profile)
     rough = totals(roughness / (floor + (1 - floor) * nearby), owner[inner]) * samples / np.maximum(samples - 2, 1)
     rough = np.where(samples > 4, rough, whole)
@@ -80,7 +82,8 @@ def estimate_noise(
     chance = 2 * common / np.sqrt(max(samples[sound].sum(), 1))
     shared = max(float(np.average(beyond[sound], weights=free[sound])) - chance, 0.0) if sound.any() else 0.0
     own = np.maximum(beyond - 3 * variance / np.sqrt(free), 0.0)
-    return Noise(variance, (shared + np.maximum(own, shared / 2)) / 2, squares / np.maximum(samples, 1), floor, typical)
+    smooth, known = (shared + np.maximum(own, shared / 2)) / 2, bool(np.sum((samples - fitted)[sound]) >= 1)
+    return Noise(variance, smooth, squares / np.maximum(samples, 1), floor, typical, known)
 
 
 def _floor(roughness: Floats, relative: Floats, *, forced: bool) -> float:

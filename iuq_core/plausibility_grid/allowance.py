@@ -90,7 +90,9 @@ def allowance(
         sum(np.sum(block.roots[np.isin(block.specimens, judges)] ** 2) * block.scale**2 for block in comparison.blocks)
     )
     surrogate, norm = influence.of_surrogate_error()
-    mean_shift, sd_shift = np.split(np.hypot(MOMENT_SHARE * shifts.max(axis=0), surrogate)[shared:], 2)
+    mimicked = unseen * np.sqrt(np.sum(influence.directions * (state.curvature @ influence.directions), (0, 1)).clip(0))
+    moved = np.hypot(np.maximum(MOMENT_SHARE * shifts.max(axis=0), mimicked), surrogate)
+    mean_shift, sd_shift = np.split(moved[shared:], 2)
     return Allowance(
         noise=_noise_radius(influence, confidence, spare),
         model=np.maximum(_model_radius(found, shifts[:, :shared], influence.reach, confidence), unseen),

@@ -113,7 +113,7 @@ class Workshop:
             wanted = targets - base.coordinates(every) if base.network else targets
             key = name, base.network is None
             start = self._kernels.get(key, first.process.kernel if first.process else None)
-            self._kernels[key] = tune_kernel(every, wanted, focus, rng, start)
+            self._kernels[key] = tune_kernel(every, wanted, focus, rng, start, 20)
             process, errors = fit_gaussian_process(every, wanted, focus, self._kernels[key])
             candidates.append(replace(base, process=process).with_errors(errors[-latest:], left_out))
         return min(candidates, key=lambda each: each.rms_error)

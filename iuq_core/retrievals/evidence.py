@@ -30,8 +30,8 @@ class Evidence:
         """The estimates at one epistemic point, from the best-fitting unknowns (specimens, unknowns).
 
         Where all the curves are blind to some combination of the inputs, the specimens are scattered over the whole
-        ridge on which they fit. Otherwise, where noise matters, the best fit of one curve can lie far from its specimen,
-        where the model's slopes are others. The slopes are then taken at the likeliest inputs given the population.
+        ridge on which they fit. Otherwise, where noise matters, the best fit of one curve can lie far from its
+        specimen, where the model's slopes are others. They are then taken at the likeliest inputs in the population.
         """
         (estimates, ridge), own = self._linearised(unknowns), self.comparison.aleatory
         everyone = np.arange(len(unknowns))

@@ -86,7 +86,12 @@ def fit_gaussian_process(rows: Floats, targets: Floats, focus: Flags, kernel: Ke
 
 
 def tune_kernel(
-    rows: Floats, targets: Floats, focus: Flags, rng: np.random.Generator, start: Kernel | None = None
+    rows: Floats,
+    targets: Floats,
+    focus: Flags,
+    rng: np.random.Generator,
+    start: Kernel | None = None,
+    evaluations: int = 30,
 ) -> Kernel:
     """Minimise the leave-one-out error on a sample of the rows that favours the focus.
 
@@ -100,8 +105,8 @@ def tune_kernel(
     chosen = np.argsort(rng.exponential(size=len(rows)) / np.where(focus, 3.0, 1.0))[: TUNING_ROWS + 15 * inputs]
     sample = tensor(rows[chosen] - 0.5), tensor(targets[chosen] / targets.std()), tensor(focus[chosen], torch.bool)
     if start is None:
-        kernel = _descend(kernel, *sample, turn=False)
-    return _descend(kernel, *sample, turn=True)
+        kernel = _descend(kernel, *sample, 15, turn=False)
+    return _descend(kernel, *sample, evaluations, turn=True)
 
 
 def _closeness(rows: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
@@ -137,7 +142,9 @@ def _loss(
     return float(shares @ totals.log()), by_scaled, by_kernel.diagonal()
 
 
-def _descend(start: Kernel, rows: torch.Tensor, targets: torch.Tensor, focus: torch.Tensor, *, turn: bool) -> Kernel:
+def _descend(
+    start: Kernel, rows: torch.Tensor, targets: torch.Tensor, focus: torch.Tensor, evaluations: int, *, turn: bool
+) -> Kernel:
     """L-BFGS on the logarithms of the axes' lengths and of the nuggets and, with `turn`, on shears between the axes."""
     inputs = rows.shape[1]
     first = tensor(start.stretch)
@@ -159,6 +166,6 @@ def _descend(start: Kernel, rows: torch.Tensor, targets: torch.Tensor, focus: to
 
     bounds = [(-5.0, 3.0)] * inputs + [(np.log(1e-13 / each) / 4, -np.log(each) / 4) for each in start.nuggets]
     bounds += [(-3.0, 3.0)] * (inputs**2 if turn else 0)
-    options = {"maxfun": 40 if turn else 15, "ftol": 1e-4}
+    options = {"maxfun": evaluations, "ftol": 1e-4}
     found = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return Kernel(*(array(part) for part in kernel_at(tensor(found.x))))

@@ -159,3 +159,11 @@ def test_a_simulator_that_ignores_its_inputs_is_refused():
     toy = Toy(lambda t, a: t + 0 * a, box(a=(0, 2)), runs=40)
     with pytest.raises(InputError, match="No input changes the simulator's `y`"):
         toy.locate(toy.measure({"a": np.ones(5)}, 0.01))
+
+
+def test_an_experiment_of_single_samples_does_not_drown_one_of_curves():
+    curves = RINGING.measure(ringing_inputs(20), 0.02)
+    (spot,) = RINGING.measure(ringing_inputs(20, seed=1), 0.02, times=np.array([0.3])).experiments
+    edges = RINGING.edges(Dataset((*curves.experiments, replace(spot, name="spot"))))
+    assert holds(edges, TRUE_E)
+    assert np.all(np.diff(edges, axis=0) < 1.5 * np.diff(RINGING.edges(curves), axis=0))

@@ -55,7 +55,7 @@ def best_design(
     known = model.space.conditions
     columns = sorted(known.names.index(name) for name in names)
     box = Box(
-        *(tuple(each[column] for column in columns) for each in (known.names, known.lower, known.upper, known.log))
+        *zip(*((known.names[at], known.lower[at], known.upper[at], known.log[at]) for at in columns), strict=True)
     )
     budgets, shops = {name: each.left for name, each in runners.items()}, {}
     for name in sorted({each.simulator for each in requirements} & runners.keys()):

@@ -13,6 +13,8 @@ from iuq_pipeline.study.calibration import CalibrationStudy
 from iuq_pipeline.study.common import StudyBase
 from iuq_pipeline.study.rival_study import RivalStudy
 
+_LIMITS = {"below", "above"}
+
 
 def graph_of(study: StudyBase) -> Graph:
     if isinstance(study, CalibrationStudy):
@@ -39,7 +41,7 @@ def _calibration_graph(study: CalibrationStudy) -> Graph:
     def step(name: str, description: str, reads: tuple[str, ...] = (), **rest: Any) -> Step:
         return Step(name, description, f"iuq_pipeline.steps.{name}", reads, **rest)
 
-    steps = (
+    steps: tuple[Step, ...] = (
         step(
             "dataset",
             "The measured curves: for each specimen its own times, values and conditions.",
@@ -115,6 +117,45 @@ def _calibration_graph(study: CalibrationStudy) -> Graph:
             checks=("inside_bands",),
         ),
     )
+    decisions = [
+        step(
+            "sensitivity",
+            "Each aleatory input's share of the scatter, in time and in each requirement's statistic.",
+            ("propagation_bounds", "retrievals"),
+            settings={
+                "requirements.statistics": [
+                    each.model_dump(mode="json", exclude=_LIMITS) for each in study.requirements
+                ]
+            },
+        ),
+        study.requirements
+        and step(
+            "failure_probability",
+            "Bounds on the probability of violating each requirement, confirmed by real runs near its limit.",
+            ("propagation_bounds", "retrievals", "refined_surrogates", "training_set"),
+            settings=settings("requirements"),
+            checks=("limits_confirmed", "requirements_measured"),
+        ),
+        study.design
+        and step(
+            "best_design",
+            "The design with the least upper probability of violating any requirement.",
+            ("propagation_bounds", "retrievals", "training_set"),
+            settings=settings("requirements", "design"),
+            checks=("design_confirmed",),
+        ),
+        step(
+            "next_steps",
+            "How far knowing each epistemic input, more specimens or more runs would narrow the answer.",
+            (
+                "propagation_bounds",
+                "retrievals",
+                "plausibility_grid",
+                *["failure_probability"] * bool(study.requirements),
+            ),
+        ),
+    ]
+    steps += tuple(each for each in decisions if isinstance(each, Step))
     everything = tuple(each.name for each in steps)
     report = step("report", "The summary, the result tables and the report.", everything, settings=settings("name"))
     return Graph(sources, (*steps, report))

@@ -1,7 +1,7 @@
 """The Python entry points, and the result that both return."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 from iuq_core.check import Check
 from iuq_core.errors import InputError
+from iuq_core.progress import Progress, silent
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from iuq_core.distribution import Distribution
 
 FORMAT_VERSION = 1
 
 SUMMARY = "summary.json"
 REPORT = "report.html"
 MODEL = "model"
+PREDICTION_RUNS = 300
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,54 @@ class Result:
         if not self._is_current():
             raise InputError(f"{self.folder} has been given other results since these were loaded. Load it again.")
         return model
+
+    def distribution(self, point: int = 0, *, rival: str | None = None) -> "Distribution":
+        """That of the aleatory inputs at an epistemic point, with `rvs`, `logpdf` and `marginals` as SciPy has them."""
+        from iuq_pipeline.decisions.export import distribution_at
+        from iuq_pipeline.decisions.saved import Saved
+
+        return distribution_at(Saved.of(self, rival), point)
+
+    def sample(self, count: int, point: int | None = None, *, seed: int = 0, rival: str | None = None) -> "DataFrame":
+        """Draw `count` specimens at one epistemic point or at each, with a column for the point and for each input."""
+        from iuq_pipeline.decisions.export import samples_of
+        from iuq_pipeline.decisions.saved import Saved
+
+        return samples_of(Saved.of(self, rival), count, point, seed)
+
+    def predict(
+        self,
+        study: str | PathLike[str],
+        at: Mapping[str, float] | None = None,
+        *,
+        channels: Sequence[str] = (),
+        runs: int = PREDICTION_RUNS,
+        rival: str | None = None,
+        out: str | PathLike[str] | None = None,
+        progress: Progress = silent,
+    ) -> "Result":
+        """As `iuq predict`: by the simulator in the file `study`, with the conditions in `at` held at those values."""
+        from iuq_pipeline.decisions.prediction import run_prediction
+        from iuq_pipeline.decisions.saved import Saved
+
+        saved, names = Saved.of(self, rival), [channels] if isinstance(channels, str) else channels
+        folder = saved.folder_for("prediction", out)
+        return run_prediction(saved, Path(study).expanduser(), at or {}, names, runs, folder, progress)
+
+    def validate(
+        self,
+        data: str | PathLike[str],
+        *,
+        rival: str | None = None,
+        out: str | PathLike[str] | None = None,
+        progress: Progress = silent,
+    ) -> "Result":
+        """As `iuq validate`: test the calibration on the specimens that the `[[data]]` tables in a file name."""
+        from iuq_pipeline.decisions.saved import Saved
+        from iuq_pipeline.decisions.validation import run_validation
+
+        saved = Saved.of(self, rival)
+        return run_validation(saved, Path(data).expanduser(), saved.folder_for("validation", out), progress)
 
     def _is_current(self) -> bool:
         return bool(read_summary(self.folder)["provenance"]["key"] == self.summary["provenance"]["key"])

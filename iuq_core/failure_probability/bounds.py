@@ -76,7 +76,7 @@ def failure_probabilities(
     progress: Progress = silent,
 ) -> FailureProbabilities:
     """`runners` has the simulators that can be run. Their runs are shared out among the requirements."""
-    draws = Draws.of(model, int(np.clip(200_000 // len(model.points), 2048, 8192)), rng)
+    draws = Draws.of(model, int(np.clip(150_000 // len(model.points), 2048, 6000)), rng)
     populations = populations_of([Response.of(model, each) for each in requirements], draws, rng, progress)
     before = np.sum([(each.made, each.failed) for each in runners.values()] or [(0, 0)], axis=0)
     violations = []

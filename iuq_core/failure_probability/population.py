@@ -19,7 +19,7 @@ _RELIABLE = 0.7
 
 @dataclass(frozen=True)
 class Draws:
-    """For each of the model's points, specimens from its distribution and the measured ones. Requirements share them."""
+    """For each point, specimens from its distribution and the measured ones. All requirements share them."""
 
     drawn: tuple[Floats, ...]
     seen: tuple[Floats, ...]
@@ -65,7 +65,7 @@ class Population:
 
     @cached_property
     def levels(self) -> Floats:
-        """At each place, the margin that `share` of the specimens exceed. It ranks the places even far from the limit."""
+        """At each place, the margin that `share` of the specimens exceed. It ranks places even far from the limit."""
         return np.quantile(self.drawn[1], 1 - self.share, axis=1)
 
     @cached_property

@@ -10,7 +10,7 @@ from iuq_core.arrays import Floats
 
 @dataclass(frozen=True)
 class Requirement:
-    """Values are in the user's units. A margin is how far the statistic lies past the limit: positive is a violation."""
+    """In the user's units. A margin is how far the statistic lies past the limit: positive is a violation."""
 
     name: str
     simulator: str
@@ -30,7 +30,7 @@ class Requirement:
         return inside[-1:] if self.statistic == "final" else inside
 
     def value(self, curves: Floats, times: Floats, push: Floats | None = None) -> Floats:
-        """The statistic (n,) of curves (n, times), each sample of which is moved by `push` in the way that raises it."""
+        """The statistic (n,) of curves (n, times), with each sample moved by `push` in the way that raises it."""
         if self.statistic in ("max_abs", "rms"):
             curves = np.abs(curves) if push is None else np.maximum(np.abs(curves) + push, 0)
         elif push is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -64,10 +65,7 @@ def analyse(model: SupportedModel, requirements: Sequence[Requirement], rng: np.
 
     found = indices(outputs, model.fits.distributions[0].sample(_DRAWS, rng), rng)
     ends = np.cumsum([0, *(len(each.times) for each in bases), *(1 for _ in responses)])
-    parts = [
-        Indices(*(each[..., start:stop] for each in vars(found).values()))
-        for start, stop in zip(ends, ends[1:], strict=False)
-    ]
+    parts = [Indices(*(each[..., start:stop] for each in vars(found).values())) for start, stop in pairwise(ends)]
     channels = (
         ChannelSensitivity(each.simulator, each.channel, basis.times, _without_artefacts(part, each, basis))
         for each, basis, part in zip(outlooks, bases, parts, strict=False)

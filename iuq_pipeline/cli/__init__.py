@@ -6,7 +6,7 @@ import sys
 import typer
 
 from iuq_core.errors import InputError
-from iuq_pipeline.cli import check, demo, design, diff, gc, init, run, status, ui
+from iuq_pipeline.cli import check, demo, design, diff, export, gc, init, predict, run, status, ui, validate
 
 app = typer.Typer(
     help="Inverse uncertainty quantification from measured curves and a simulator.",
@@ -15,7 +15,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, init.init, check.check, design.design, run.run, ui.ui, status.status, diff.diff, gc.gc):
+for command in (
+    demo.demo,
+    init.init,
+    check.check,
+    design.design,
+    run.run,
+    predict.predict,
+    validate.validate,
+    export.export,
+    ui.ui,
+    status.status,
+    diff.diff,
+    gc.gc,
+):
     app.command()(command)
 
 

@@ -10,6 +10,8 @@ from iuq_core.errors import InputError
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The study file.", show_default=False)]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the results go.  [default: results/<name>]")]
+ResultsFolder = Annotated[Path, typer.Argument(metavar="RESULTS", help="The folder that `iuq run` wrote.")]
+Rival = Annotated[str | None, typer.Option(metavar="NAME", help="Which rival, if several are credible.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the study file, as in --set seed=1."),

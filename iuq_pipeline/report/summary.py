@@ -15,11 +15,13 @@ def summary_of(found: "Findings") -> dict[str, Any]:
     study, designs, refined = found.study, found.training_set.designs.values(), found.refined_surrogates
     box, plausible = study.space.epistemic, found.plausibility_grid
     edges = box.from_unit(np.array([plausible.lower, plausible.upper, plausible.points[0]])).T.tolist()
+    later = [each for each in (refined, found.failure_probability, found.best_design) if each]
     return {
         "method": study.method,
         "confidence": study.confidence,
-        "simulator_runs": sum(len(each.rows) + each.repeated_runs for each in designs) + refined.runs,
-        "failed_runs": sum(int(np.sum(~each.usable)) for each in designs) + refined.failed_runs,
+        "simulator_runs": sum(len(each.rows) + each.repeated_runs for each in designs)
+        + sum(each.runs for each in later),
+        "failed_runs": sum(int(np.sum(~each.usable)) for each in designs) + sum(each.failed_runs for each in later),
         "epistemic": {
             name: dict(zip(("lower", "upper", "best"), values, strict=True))
             for name, values in zip(box.names, edges, strict=True)

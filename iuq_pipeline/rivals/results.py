@@ -13,19 +13,26 @@ from iuq_pipeline.study.rival_study import RIVAL_COLUMN
 
 Summary = dict[str, Any]
 _TOTALS = ("simulator_runs", "failed_runs")
-_OF_EACH_RIVAL = (*_TOTALS, "epistemic", "aleatory", "channels", "outliers", "requirements")
+_COMMON = ("method", "confidence")
+_UNITED = (*_COMMON, *_TOTALS, "epistemic", "aleatory", "channels", "outliers", "requirements", "any_requirement")
 
 
 def united_summary(weighing: Weighing, summaries: Mapping[str, Summary]) -> Summary:
-    """The leader's summary, with every interval widened to hold those of all credible rivals that have it."""
+    """The leader's summary, with every interval widened to hold those of all credible rivals that have it.
+
+    What holds for one rival only, as its best design does, stands at the top only if no other is credible.
+    """
     kept = [summaries[name] for name in weighing.credible]
-    united = kept[0] | {key: sum(each[key] for each in summaries.values()) for key in _TOTALS}
+    united = {key: value for key, value in kept[0].items() if key in _UNITED or len(kept) == 1}
+    united |= {key: sum(each[key] for each in summaries.values()) for key in _TOTALS}
     for table in ("epistemic", "aleatory", "requirements"):
         names = dict.fromkeys(name for each in kept for name in each[table])
         united[table] = {name: _hull([each[table][name] for each in kept if name in each[table]]) for name in names}
+    if "any_requirement" in united:
+        united["any_requirement"] = _hull([each["any_requirement"] for each in kept])
     united["rivals"] = {
         name: {"credible": standing.credible, **asdict(standing)}
-        | {key: summaries[name][key] for key in _OF_EACH_RIVAL}
+        | {key: value for key, value in summaries[name].items() if key not in _COMMON}
         for name, standing in weighing.standings.items()
     }
     return united

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from iuq_core.check import Check
+from iuq_core.prediction.support import SupportedModel
+from iuq_pipeline.decisions import chapters as decisions
 from iuq_pipeline.plots.overview import overview_plot
 from iuq_pipeline.report import evidence
 from iuq_pipeline.report.answer import answer
@@ -17,6 +19,10 @@ from iuq_pipeline.study.calibration import CalibrationStudy
 CHAPTERS: tuple[Callable[[Findings], Chapter | None], ...] = (
     answer,
     # What follows from the answer comes next, and the evidence for it last.
+    decisions.requirements,
+    decisions.design,
+    decisions.sensitivity,
+    decisions.next_steps,
     evidence.assumptions,
     evidence.checks,
     evidence.epistemic_box,
@@ -48,7 +54,7 @@ def chapters_of(found: Findings) -> list[Chapter]:
 
 def model_of(found: Findings) -> Any:
     """What is saved for later predictions."""
-    return found.propagation_bounds.model
+    return SupportedModel.of(found.propagation_bounds.model, found.retrievals)
 
 
 def merged(chapters: Sequence[Chapter]) -> Chapter:

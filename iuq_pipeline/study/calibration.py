@@ -11,7 +11,7 @@ from iuq_pipeline.study import tuning
 from iuq_pipeline.study.common import StudyBase
 from iuq_pipeline.study.data import DataSettings
 from iuq_pipeline.study.inputs import InputSettings, box_of
-from iuq_pipeline.study.requirements import RequirementSettings
+from iuq_pipeline.study.requirements import DesignSettings, RequirementSettings
 from iuq_pipeline.study.rivals import RivalSettings
 from iuq_pipeline.study.simulator import SimulatorSettings
 
@@ -47,6 +47,8 @@ class CalibrationStudy(StudyBase):
     """The experiments."""
     requirements: list[RequirementSettings] = Field(default_factory=list)
     """Limits whose probability of violation is wanted."""
+    design: DesignSettings | None = None
+    """Conditions to be chosen so that the requirements are violated least often."""
     rivals: dict[str, RivalSettings] = Field(default_factory=dict)
     """Rival simulators by name. Each is calibrated, and the bounds cover all that remain credible."""
     features: tuning.FeatureSettings = tuning.FeatureSettings()
@@ -103,6 +105,14 @@ class CalibrationStudy(StudyBase):
     def _paper_has_no_dropout(self) -> Self:
         if self.method == "paper" and "dropout" in (self.surrogates.uncertainty, self.discrepancy.uncertainty):
             raise ValueError('`uncertainty = "dropout"` is no part of `method = "paper"`. Leave out one of the two')
+        return self
+
+    @model_validator(mode="after")
+    def _requirements_can_be_judged(self) -> Self:
+        for each in self.requirements:
+            each.require_within(self.all_simulators[self.simulator_of(each)].grid, self.conditions)
+        if self.design:
+            self.design.require_free(self.requirements, self.conditions)
         return self
 
     @model_validator(mode="after")

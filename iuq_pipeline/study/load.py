@@ -47,8 +47,11 @@ def load_study(path: Path | str, overrides: Mapping[str, Any] | None = None) -> 
     `overrides` is laid over the file's values before validation: tables merge key by key, anything else replaces.
     A fault raises an `InputError` that names the file and the dotted key, or the line.
     """
-    path = Path(path)
-    values = _merged(_parse(path), overrides or {})
+    return study_of(_merged(read_values(Path(path)), overrides or {}), Path(path))
+
+
+def study_of(values: dict[str, Any], path: Path) -> Study:
+    """Validate values as those of the study file at `path`."""
     kind = fold(str(values.get("kind", "calibration")))
     if kind not in KINDS:
         raise InputError(f"{path}: `kind` cannot be `{values['kind']}`. {offer(kind, KINDS)}")
@@ -93,7 +96,8 @@ def _validated(model: type[Study], values: dict[str, Any], folder: Path) -> Stud
         return model.model_validate(values, context={"folder": folder})
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def read_values(path: Path) -> dict[str, Any]:
+    """The file's TOML, not yet validated."""
     text = read_text(path, STUDY_BYTES)
     try:
         return tomllib.loads(text)

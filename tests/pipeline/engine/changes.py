@@ -6,6 +6,7 @@ A new setting fails `test_every_setting_has_a_change` until it has a line here.
 from dataclasses import dataclass, field
 
 DATA, RUNS = ("dataset",), ("training_set",)
+STATISTIC = ("sensitivity", "failure_probability")
 
 WIDE = {"name": "load_test", "files": {"deflection": "deflection.csv"}}
 LONG = {"name": "load_test", "file": "deflection.csv", "channels": ["deflection"]}
@@ -15,6 +16,7 @@ PYTHON = {"python": "model.py:simulate", "time": {"stop": 0.5, "points": 101}}
 PAPER = {"method": "paper"}
 RIVALS = {"rivals.a.prior": 1.0, "rivals.b.prior": 1.0}
 WITH_CONDITION = {"conditions.load.bounds": [1, 2]}
+WITH_DESIGN = WITH_CONDITION | {"conditions.gap.bounds": [1, 2], "design.variables": "load"}
 ON_SLURM = {"simulator.cluster.queue": "slurm"}
 TWO_SIMULATORS = {
     "simulator": None,
@@ -99,9 +101,12 @@ CHANGES = [
     *keys("RetrievalSettings", "retrieval.", ("retrievals",), {"population": 10, "generations": 3}),
     *keys("DistributionSettings", "distribution.", ("sn_fits",), {"degree": 2}),
     *keys("PropagationSettings", "propagation.", ("propagation_bounds",), {"samples": 500}),
-    *requirement(("propagation_bounds",), name="gap", statistic="rms", window=[0, 0.1], below=14.0),
-    *requirement(("propagation_bounds",), above=1.0),
-    *requirement(("propagation_bounds",), TWO_SIMULATORS, simulator="b"),
+    *requirement(STATISTIC, name="gap", statistic="rms", window=[0, 0.1]),
+    *requirement(STATISTIC, WITH_CONDITION, conditions={"load": 1.5}),
+    *requirement(("failure_probability",), below=14.0),
+    *requirement(("failure_probability",), above=1.0),
+    *keys("DesignSettings", "design.", ("best_design",), {"variables": "gap", "runs": 99}, WITH_DESIGN),
+    *requirement(STATISTIC, TWO_SIMULATORS, simulator="b"),
     *requirement(RUNS, channel="force"),
     # The simulator
     *keys("TimeSettings", "simulator.time.", DATA + RUNS, {"start": -1, "stop": 1, "points": 51}),

@@ -22,7 +22,7 @@ _STAGES = (4, 12, 48)
 _TIMED_RUNS = 36
 _REPEATS = 2
 _HOUR = 3600
-_FOR_SCALARS = re.compile("scalar|truth value of an array|with a sequence")
+_FOR_SCALARS = re.compile("scalar|truth value of an array|with a sequence|(one|1)-dimensional")
 
 
 @dataclass(frozen=True)

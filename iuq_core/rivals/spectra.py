@@ -62,4 +62,8 @@ def _columns(rival: Rival, block: Block, specimens: Integers) -> Iterator[tuple[
     values, axes = np.linalg.eigh(block.surrogate.error)
     for place, own, slope in zip(places, chosen - block.specimens[0], slopes[..., :unknowns], strict=True):
         shapes, residual = bins.of(bins.shapes, own[None])[0], bins.values[own] - block.level[own]
-        yield int(place), int(own), np.column_stack([shapes @ slope, residual, shapes @ (axes * np.sqrt(values.clip(0)))])
+        yield (
+            int(place),
+            int(own),
+            np.column_stack([shapes @ slope, residual, shapes @ (axes * np.sqrt(values.clip(0)))]),
+        )

@@ -83,7 +83,7 @@ def weigh(
     specimens, prior = _scored(each), np.array([priors[name] for name in names])
     count, corrections = len(specimens), np.array([rival.correction for rival in each])
     logs, excused = _scores(each, specimens) if count >= FEWEST_SPECIMENS else np.zeros((2, count, len(each)))
-    capped = _capped(logs)
+    capped = _tempered(logs)
     worths = count * rng.dirichlet(np.ones(count), _RESAMPLES)
     weights = np.mean([averaging_weights(capped, prior, worth) for worth in worths], axis=0)
     stacking, order = stacking_weights(capped), np.lexsort([-np.median(logs, axis=0), -weights.round(6)])
@@ -145,8 +145,11 @@ def _lost_to_surrogate(spectra: Spectra, variances: Floats, least: Floats, untru
     return np.where(untrusted, np.inf, spectra.terms @ np.log(variances / np.maximum(variances - 4 * error, least)) / 2)
 
 
-def _capped(logs: Floats) -> Floats:
-    return np.logaddexp(logs - logs.max(axis=1, keepdims=True), -MOST_SAY)
+def _tempered(logs: Floats) -> Floats:
+    """Limit each specimen's say, and forgive most of a mean gap that is within the margin. The order is kept."""
+    capped = np.logaddexp(logs - logs.max(axis=1, keepdims=True), -MOST_SAY)
+    gaps = capped.mean(axis=0).max() - capped.mean(axis=0)
+    return capped + gaps / (1 + (gaps / MARGIN) ** 2)
 
 
 def _surely_positive(differences: Floats, risk: float) -> bool:

@@ -33,7 +33,8 @@ def spread_plot(channels: Sequence[Channel], spreads: Sequence[Spread]) -> Figur
         for number, each in enumerate(shown):
             axes, sds = channels[each].panel(page, number), np.sqrt([getattr(spreads[each], key) for key in SOURCES])
             for source, sd, colour in zip(SOURCES, sds, COLOURS, strict=False):
-                axes.plot(spreads[each].times, np.where(sd > 1e-4 * sds.max(), sd, np.nan), color=colour, linewidth=1.3)
+                axes.plot(spreads[each].times, sd, color=colour, linewidth=1.3)
                 page.line(source, colour, linewidth=1.3)
-            axes.set_yscale("log" if sds.any() else "linear")
+            if sds.any():
+                axes.set(ylim=(1e-3 * sds.max(), 1.5 * sds.max()), yscale="log")
     return page.figure

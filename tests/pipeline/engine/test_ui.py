@@ -110,7 +110,8 @@ def test_a_study_is_materialized_and_inspected_in_the_browser(served, page):
     result = load_result(served.folder / "results" / "mount")
     assert SPECIMEN in set(result.retrievals["specimen"]) and set(result.bounds["channel"]) == {CHANNEL}
     page.goto(result.report.as_uri())
-    assert all(name in page.locator("body").text_content() for name in (SPECIMEN, CHANNEL))
+    text = page.locator("body").text_content()
+    assert CHANNEL in text and SPECIMEN in text
     assert page.locator("#injected, a[href$=injected]").count() == 0
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from iuq_core.arrays import Floats
 from iuq_core.progress import silent
 from iuq_core.training_set import TEST
 from iuq_pipeline.campaign import open_campaign
@@ -23,17 +24,23 @@ STUDY = 'name = "s"\naleatory = { a = [0, 1] }\ndata = [{ name = "d", files = { 
 SLEEPER = "import time\n\ndef f(x, t):\n    time.sleep(1)\n    return {'y': x['a'] * t}\n"
 
 
-def _seconds(folder: Path, runs: int, warm_up: int, **simulator: object) -> float:
-    """The wall time of a campaign's runs, after its workers have started."""
+def _clocks() -> Floats:
+    """The wall time, and the processor time of this process and of all that it has started."""
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return np.array([time.perf_counter(), sum(sum(each.cpu_times()[:4]) for each in family)])
+
+
+def _seconds(folder: Path, runs: int, warm_up: int, **simulator: object) -> Floats:
+    """The `_clocks` of a campaign's runs, after its workers have started."""
     (folder / "study.toml").write_text(STUDY)
     study = load_study(folder / "study.toml", {"simulator": simulator})
     assert isinstance(study, CalibrationStudy)
     rows = np.random.default_rng(0).random((warm_up + runs, 1))
     with open_campaign(study, "simulator", folder / "home") as campaign:
         campaign.make(rows[:warm_up])
-        start = time.perf_counter()
+        start = _clocks()
         campaign.make(rows)
-        seconds = time.perf_counter() - start
+        seconds = _clocks() - start
         assert not any(campaign.errors(rows))
     return seconds
 
@@ -44,13 +51,14 @@ def overhead(folder: Path, runs: int = 500) -> None:
         times = np.linspace(0, 1, points)
         table = folder / f"{points}.txt"
         np.savetxt(table, np.column_stack([times, np.sin(times)]), fmt="%.8e", header="t y")
-        start = time.perf_counter()
+        start = _clocks()
         for _ in range(runs):
             subprocess.run(["cat", table], stdout=subprocess.DEVNULL, check=True)
-        bare = time.perf_counter() - start
+        bare = _clocks() - start
         settings = {"command": ["cat", str(table)], "input_files": {"in": ["a"]}, "workers": 1, "time": times.tolist()}
         ours = _seconds(folder, runs, 2, outputs={"y": {"column": "y", "time": "t"}}, **settings)
-        print(f"Executable, {points:,} lines of output: {1000 * (ours - bare) / runs:.1f} ms of overhead a run")
+        wall, processor = 1000 * (ours - bare) / runs
+        print(f"Executable, {points:,} lines of output: {wall:.1f} ms a run, {processor:.1f} ms of processor time")
 
 
 def dask(folder: Path, workers: int = 16, rounds: int = 30) -> None:
@@ -61,7 +69,7 @@ def dask(folder: Path, workers: int = 16, rounds: int = 30) -> None:
     with LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         settings = {"python": "sleeper.py:f", "vectorized": False, "time": {"stop": 1, "points": 1001}}
         seconds = _seconds(folder, workers * rounds, 4 * workers, cluster=cluster.scheduler_address, **settings)
-    print(f"{workers} Dask workers, {workers * rounds} runs of a second: {rounds / seconds:.1%} busy")
+    print(f"{workers} Dask workers, {workers * rounds} runs of a second: {rounds / seconds[0]:.1%} busy")
 
 
 def memory(folder: Path) -> None:

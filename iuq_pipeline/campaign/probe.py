@@ -23,6 +23,7 @@ _TIMED_RUNS = 36
 _REPEATS = 2
 _HOUR = 3600
 _FOR_SCALARS = re.compile("scalar|truth value of an array|with a sequence|(one|1)-dimensional")
+_CALLED_OTHERWISE = re.compile("positional argument|KeyError")
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,8 @@ def _first_runs(campaign: Campaign, design: Floats) -> tuple[Floats, dict[str, F
             and _FOR_SCALARS.search(str(campaign.errors(rows)))
         ):
             cure = " If it takes floats, set `vectorized = false`."
+        elif campaign.settings.python and _CALLED_OTHERWISE.search(str(campaign.errors(rows))):
+            cure = " It is called with `(x, t)`: a mapping from the study's input names to values, and the times."
         raise InputError(
             f"{title(campaign.name)} gave no usable run in {counted(len(rows), 'attempt')}. "
             f"{first_error(campaign, rows)}{cure}"

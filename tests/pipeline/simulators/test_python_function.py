@@ -23,7 +23,7 @@ def function(bench, body, **settings):
         ("return {'y': t, 'z': t}", "set `vectorized = false`"),
         ("return {'y': t if x['a'] > 0 else y, 'q': float(x['a'])}", "set `vectorized = false`"),
         ("return y", "returned a ndarray, and must return a mapping"),
-        ("return x['mass']", r"KeyError: 'mass' \(f.py, line 5\)"),
+        ("return x['mass']", r"KeyError: 'mass' \(f.py, line 5\). It is called with `\(x, t\)`"),
         ("import no_such_library", "No module named 'no_such_library'"),
         ("return {", "cannot be imported: SyntaxError"),
     ],

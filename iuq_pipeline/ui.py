@@ -25,6 +25,8 @@ from iuq_pipeline.tracking import database, location
 _HOST = "127.0.0.1"
 _DAGSTER_PORT = 3000
 _STOP_SECONDS = 30
+_PATIENCE = {"DAGSTER_GRPC_TIMEOUT_SECONDS": "300"}
+"""Dagster fails a run that takes over a minute to start, as one can on a machine that is full of simulators."""
 _RELOAD = 'mutation { reloadRepositoryLocation(repositoryLocationName: "iuq") { __typename } }'
 _WORKSPACE = {"load_from": [{"python_module": {"module_name": "iuq_pipeline.definitions", "location_name": "iuq"}}]}
 
@@ -61,7 +63,7 @@ def serve(studies: Sequence[Path], port: int | None = None, mlflow_port: int | N
             raise InputError(f"`iuq ui` is already running on {home}. Stop it, or set IUQ_HOME to another.") from None
         port = _free_port(port, _DAGSTER_PORT, "--port")
         dagster_url, marks = f"http://{_HOST}:{port}", write_marks(paths)
-        environment = {**os.environ, **location.NO_TELEMETRY, "IUQ_HOME": str(home)}
+        environment = {**_PATIENCE, **os.environ, **location.NO_TELEMETRY, "IUQ_HOME": str(home)}
         servers = []
         print("Starting...", flush=True)
         if database.is_missing(home):

@@ -35,16 +35,16 @@ class Basis:
 
     def project(self, curves: Floats) -> Floats:
         """Coordinates (n, components) of curves (n, times). A curve that ends in NaN gets its likeliest ending."""
-        centred = (curves - self.mean) / self.scale
-        missing = np.isnan(centred)
-        centred[missing] = 0.0
-        coordinates = array(tensor(centred) @ tensor(self.shapes).T) / len(self.times)
+        short = np.flatnonzero(np.isnan(curves[:, -1]))
+        centred = torch.as_tensor(curves - self.mean, dtype=torch.float64)
+        if len(short):
+            centred.nan_to_num_(0.0)
+        coordinates = array(centred @ tensor(self.shapes).T) / (self.scale * len(self.times))
         scaled = self.shapes * self.spread[:, None]
-        slack = max(1 - np.sum(self.spread**2), TOLERANCE**2) / 10 * np.eye(len(self))
-        lengths, gram, done = len(self.times) - missing.sum(axis=1), slack, 0
-        for row in np.argsort(lengths)[: np.sum(lengths < len(self.times))]:
-            more = scaled[:, done : lengths[row]]
-            gram, done = gram + more @ more.T / len(self.times), lengths[row]
+        gram, done = max(1 - np.sum(self.spread**2), TOLERANCE**2) / 10 * np.eye(len(self)), 0
+        for length, row in sorted(zip(np.sum(~np.isnan(curves[short]), axis=1), short, strict=True)):
+            more = scaled[:, done:length]
+            gram, done = gram + more @ more.T / len(self.times), length
             coordinates[row] = self.spread * np.linalg.solve(gram, self.spread * coordinates[row])
         return coordinates
 

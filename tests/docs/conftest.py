@@ -1,0 +1,3 @@
+from tests.pipeline.engine.conftest import empty_home, home, iuq, untracked
+
+__all__ = ["empty_home", "home", "iuq", "untracked"]

@@ -15,8 +15,8 @@ from typer.main import get_command
 from iuq_pipeline.cli import app
 from iuq_pipeline.cli.options import overrides_of
 from iuq_pipeline.study.load import KINDS, study_of
+from iuq_pipeline.study.rivals import split_rivals
 from iuq_pipeline.study.section import Section
-from iuq_pipeline.study.simulator import SimulatorSettings
 from tests.docs.manual import PAGES, ROOT, anchors, blocks, code_spans, links, words_of
 
 
@@ -44,10 +44,10 @@ def fragment_faults(text):
 
 
 def best_faults(values, tables):
-    faults = min((faults_in(table, values) for table in tables), key=len)
-    for rival in values.get("rivals", {}).values():
-        faults += faults_in(SimulatorSettings, rival.get("simulator", {}))
-    return faults
+    if "rivals" in values:
+        studies = split_rivals(values | {"rivals": {"a_second_rival": {}} | values["rivals"]})
+        return [fault for name in values["rivals"] for fault in faults_in(KINDS["calibration"], studies[name])]
+    return min((faults_in(table, values) for table in tables), key=len)
 
 
 def command_fault(words, whole=True):

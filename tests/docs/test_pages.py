@@ -29,7 +29,8 @@ def faults_in(table, values):
     try:
         table.model_validate(values)
     except ValidationError as error:
-        return [f"{fault['loc']}: {fault['msg']}" for fault in error.errors() if fault["type"] != "missing"]
+        faults = (each for each in error.errors() if each["type"] != "missing" and each["input"] != {})
+        return [f"{fault['loc']}: {fault['msg']}" for fault in faults]
     return []
 
 

@@ -80,7 +80,7 @@ def coverage(arguments: argparse.Namespace) -> None:
     rows = []
     for name, count in (each.split("=") for each in arguments.problems):
         problem = twin_problem(251) if name == "twin" else PROBLEMS[name]
-        for number in range(int(count)):
+        for number in range(*map(int, count.split(":"))):
             case = case_of(problem, number)
             model, limits = (
                 calibrated(problem, case, number, arguments.cache),
@@ -221,7 +221,9 @@ if __name__ == "__main__":
     jobs = {"coverage": coverage, "rare": rare, "indices": closed_forms, "virkler": virkler}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("--problems", nargs="+", default=["twin=18", "heat=41", "kinetics=41"], metavar="NAME=COUNT")
+    parser.add_argument(
+        "--problems", nargs="+", default=["twin=18", "heat=41", "kinetics=41"], metavar="NAME=[FROM:]TO"
+    )
     parser.add_argument("--repeats", type=int, default=100)
     parser.add_argument("--splits", type=int, default=20)
     parser.add_argument("--cache", type=Path, default=Path(".iuq/benchmarks"), help="Delete it when the core changes.")

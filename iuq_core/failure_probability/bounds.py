@@ -10,7 +10,7 @@ from iuq_core.failure_probability.confirmation import Confirmation, confirm
 from iuq_core.failure_probability.exceedance import Exceedance, share_above
 from iuq_core.failure_probability.extremes import search_free
 from iuq_core.failure_probability.population import Draws, Population, any_exceedance
-from iuq_core.failure_probability.rare import RareEvent, rare_event
+from iuq_core.failure_probability.rare import LEAST, RareEvent, rare_event
 from iuq_core.failure_probability.requirement import Requirement
 from iuq_core.failure_probability.response import Place, Response, places_of
 from iuq_core.prediction.runner import Runner
@@ -21,6 +21,8 @@ MOST_RUNS = 30
 """Real runs for one requirement."""
 _FEWEST_HITS = 40
 """With fewer violations among the draws, a probability counts as rare."""
+_UNREACHED = 1e-30
+"""Stands for the probability of what the search could not reach. The distance to the limit then sets the bound."""
 _BOX_LEVELS = 101
 
 
@@ -132,7 +134,7 @@ def _violation(
     worst_excess = [each[each > 0].mean() for each in exceedance.high if np.sum(each > 0) >= _FEWEST_HITS]
     if not worst_excess:
         event = _rare(response, places[worst], draws, population.shifts[1] + confirmation.up, rng)
-        exceedance = replace(exceedance, rare=max(event.ceiling, best))
+        exceedance = replace(exceedance, rare=max(event.ceiling if event.ceiling > LEAST / 10 else _UNREACHED, best))
         worst_excess = [event.margins.mean()] if event.probability else []
     lower, upper = exceedance.bounds(model.confidence)[:, 0].tolist()
     severity = [float(excess.mean())] if best else []

@@ -10,6 +10,9 @@ from iuq_core.arrays import Floats
 
 _TAIL = np.array([0.5, 2.0])
 """The normal scores between which the tail's scale is read."""
+_TAIL_LENGTH = 1.25
+"""The standard deviations in which the unseen tail falls by a factor of e, before its own sampling error is added.
+An exponential population has 1."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ def _upper_limit(drawn: Floats, seen: Floats, levels: Floats, specimens: float, 
     scale = np.maximum((far - near) / np.ptp(_TAIL), 1e-12 * np.abs(far) + 1e-100)
     score = np.minimum(np.min(_TAIL[1] + (levels - far) / scale, axis=0), -ndtri(fitted.clip(1e-300)))
     reach = max(-ndtri(min(1 / specimens, 0.5)), 0.5)
-    rate = 1 / (1 - ndtri(risk) * np.sqrt(2 / specimens))
+    rate = 1 / (_TAIL_LENGTH - 2 * ndtri(risk) / np.sqrt(specimens))
     limit = np.minimum(
         limit, _binomial_limit(np.ones(1), specimens, risk) * np.exp(-rate * (score - reach).clip(0)) + (score < reach)
     )

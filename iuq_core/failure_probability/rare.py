@@ -56,7 +56,7 @@ def rare_event(
         states, margins = walk.chains(states[above], margins[above], level)
     inside = margins > 0
     if not inside.any():
-        return RareEvent(0.0, 3 * share / seeds, walk.evaluations, walk.restored(states), margins)
+        return RareEvent(0.0, 3 * share / len(margins), walk.evaluations, walk.restored(states), margins)
     probability, variance = share * inside.mean(), variance + _relative_variance(inside, share < 1)
     if share < 1:
         weighed, its_variance = walk.importance(states[inside], importance_draws)

@@ -94,7 +94,8 @@ def _specimens(saved: Saved, found: Validation, dataset: Dataset) -> pd.DataFram
         distance_ratio=judged.distance_ratio,
         belongs=np.maximum(judged.misfit_ratio, judged.distance_ratio) <= 1,
     )
-    return table.join(pd.DataFrame(box.from_unit(judged.inputs), columns=list(box.names)), rsuffix="_input")
+    names = [f"{name}_input" if name in table else name for name in box.names]
+    return table.join(pd.DataFrame(box.from_unit(judged.inputs), columns=names))
 
 
 def _faults(found: ChannelVerdict) -> str:
@@ -162,8 +163,8 @@ def _chapter(saved: Saved, found: Validation, dataset: Dataset, specimens: pd.Da
             (each.band.experiment, each.band.channel, _faults(each) or "none", samples, curves, area, allowed, error)
         )
         lines.append(
-            f"`{each.band.channel}` of `{each.band.experiment}`: the bands hold {samples} of the samples and {curves} of "
-            f"the whole curves. The area metric is {area}, and chance explains up to {allowed}."
+            f"`{each.band.channel}` of `{each.band.experiment}`: the bands hold {samples} of the samples and {curves} "
+            f"of the whole curves. The area metric is {area}, and chance explains up to {allowed}."
         )
     named = [
         (

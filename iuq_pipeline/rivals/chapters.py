@@ -75,9 +75,10 @@ def weights(weighing: Weighing, leader: Findings, plot: Path | None) -> Chapter:
         next(iter(standings.items())),
         [name for name in standings if name not in weighing.credible],
     )
-    line = f"`{first}` leads {counted(len(standings), 'rival')}, with a weight of {percent(best.weight)} from {count}."
+    line = f"`{first}` is first of {counted(len(standings), 'rival')}, with a weight of {percent(best.weight)} from {count}."
     if best.verdict == "unjudged":
         line = f"The {len(standings)} rivals cannot be weighed on {count}."
+    line += " Even it needs a correction, so none is right." * weighing.none_is_right
     line += f" Still credible: {listed(weighing.credible[1:])}." * (len(weighing.credible) > 1)
     line += f" Ruled out: {listed(dropped)}." * bool(dropped)
     html = render("weights.html", _PACKAGE, weighing=weighing, reasons=REASONS, plot=plot, most_say=MOST_SAY)

@@ -150,3 +150,18 @@ def test_the_spread_splits_as_the_closed_form_does():
     raised = replace(discrepancy, shapes=discrepancy.shapes + 0.2 * np.eye(discrepancy.shapes.shape[1], 1))
     (both,) = split_spread([true, replace(true, model=replace(true.model, discrepancies=(raised,)))])
     assert both.model - alone.model == pytest.approx(0.1**2)
+
+
+def test_ragged_noiseless_curves_in_two_experiments_with_a_constant_channel():
+    def toy(power):
+        return Toy(lambda t, size: {"y": size * np.exp(-(t**power)), "z": 0 * t + 1}, box(size=(1, 3)), runs=60)
+
+    true, rng = toy(1.0), np.random.default_rng(0)
+    sparse = true.measure({"size": rng.normal(2, 0.2, 10)}, 0.0, times=np.sort(rng.uniform(0, 3, (10, 7))))
+    sparse = with_curves(sparse, lambda number, t, y: (t[: 1 + number], y[: 1 + number]))
+    (dense,) = true.measure({"size": rng.normal(2, 0.2, 6)}, 0.0).experiments
+    dataset = replace(sparse, experiments=(*sparse.experiments, replace(dense, name="field")))
+    rivals = {"true": fitted(true, dataset), "slow": fitted(toy(0.9), dataset)}
+    assert weighed(**rivals).credible == ["true"]
+    spreads = split_spread([each.bounds for each in rivals.values()])
+    assert len(spreads) == 4 and all(np.isfinite(each.total).all() for each in spreads)

@@ -21,7 +21,7 @@ MOMENT_SHARE = 0.35
 """The part of such a bound that an aleatory moment needs: its interval also spans all points and sampling error."""
 LEAST_RATIO = 0.6
 """Whatever its shape, model error is taken to hide at least this multiple of the misfit that it shows."""
-CAUTIOUS_RATIO, AFFORDABLE = 4.0, 0.05
+CAUTIOUS_RATIO, AFFORDABLE = 6.0, 0.06
 """A larger multiple is allowed for as long as it costs no more than this share of the range on either side."""
 
 

@@ -47,13 +47,8 @@ def walk_to_faces(
     room, least = np.where(sign > 0, 1 - origin, origin), minimum.cost.sum()
     held_at_first = on_bound(minimum.rows[:, :own], minimum.gradient[:, :own]).sum()
     latest = minimum[None][np.zeros(count, dtype=int)]
-    inner, low, high, at, target = (
-        latest[walks],
-        np.zeros(count),
-        np.full(count, np.inf),
-        np.zeros(count),
-        radius.copy(),
-    )
+    inner, target = latest[walks], radius.copy()
+    low, high, at = np.zeros(count), np.full(count, np.inf), np.zeros(count)
     points, visits, faces = [minimum.rows], [(0, 0.0, True)], np.zeros(count, dtype=int)
     live = walks[room > 0]
     for _ in range(30):
@@ -73,7 +68,7 @@ def walk_to_faces(
         found = fit_jointly(comparison, judges, starts, fixed[live], tolerance, iterations=8)
         # A bound that a specimen has just met may be only noise's doing, which costs about one.
         credit = np.maximum(on_bound(found.rows[..., :own], found.gradient[..., :own]).sum((1, 2)) - held_at_first, 0)
-        target[live] = np.sqrt(radius[live] ** 2 + credit)
+        target[live] = np.sqrt(radius[live] ** 2 + credit + _strain(found, own, fixed[live], radius))
         first_out = (found.cost.sum(1) - least > target[live] ** 2) & np.isinf(high[live]) & (wanted > STRIDE / 2)
         for each in np.flatnonzero(first_out):
             found[each] = retrieve_globally(comparison, judges, found.rows[each], rng, starts=1)
@@ -90,6 +85,18 @@ def walk_to_faces(
         live = live[~(close | at_bound | (high[live] - low[live] < precision / 3 * low[live]))]
     walk, excesses, insides = (np.array(column) for column in zip(*visits, strict=True))
     return Walks(np.array(points), walk, excesses, insides, faces)
+
+
+def _strain(state: Solutions, own: int, fixed: Flags, radius: Floats) -> Floats:
+    """What it costs that bounds hold the other epistemic inputs back, up to those inputs' own allowance.
+
+    An error may carry their best fit past a bound though the truth is inside, and a walk must not be charged for that.
+    """
+    reduced = Reduced.of(state, own)
+    gradient = reduced.gradient.sum(1)
+    held = on_bound(state.rows[:, 0, own:], gradient) & ~fixed
+    gain = np.sum(gradient * solve_free(reduced.curvature.sum(1), gradient[..., None], fixed, 1.0)[..., 0], axis=1)
+    return np.minimum(gain.clip(0), np.sum(np.where(held, radius.reshape(-1, 2).max(axis=1) ** 2, 0.0), axis=1))
 
 
 def _tangent(state: Solutions, own: int, fixed: Flags, sign: Floats) -> tuple[Floats, Floats, Floats]:

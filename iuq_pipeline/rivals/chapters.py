@@ -75,7 +75,7 @@ def weights(weighing: Weighing, leader: Findings, plot: Path | None) -> Chapter:
         next(iter(standings.items())),
         [name for name in standings if name not in weighing.credible],
     )
-    line = f"`{first}` is first of {counted(len(standings), 'rival')}, with a weight of {percent(best.weight)} from {count}."
+    line = f"`{first}` is first of {len(standings)} rivals, with a weight of {percent(best.weight)} from {count}."
     if best.verdict == "unjudged":
         line = f"The {len(standings)} rivals cannot be weighed on {count}."
     line += " Even it needs a correction, so none is right." * weighing.none_is_right

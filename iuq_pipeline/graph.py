@@ -80,7 +80,7 @@ def _calibration_graph(study: CalibrationStudy) -> Graph:
             "The box of epistemic inputs that the data leave plausible, and the points that stand for it.",
             ("refined_surrogates", "dataset"),
             settings=settings("confidence", "plausibility.points", *(["plausibility.grid"] if paper else [])),
-            checks=("epistemic_identified",),
+            checks=("epistemic_identified", "constants_shared"),
         ),
         step(
             "retrievals",

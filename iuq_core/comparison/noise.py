@@ -35,6 +35,10 @@ class Noise:
     def kind(self) -> str:
         return "constant" if self.floor == 1 else "proportional"
 
+    def hopeless(self, scale: float) -> bool:
+        """Whether the model matches the typical curve little better than a flat line does."""
+        return bool(np.median(self.smooth) > (0.7 * scale) ** 2 or np.median(self.misfit) > (1.2 * scale) ** 2)
+
     def profile(self, values: Floats) -> Floats:
         """The variance at these values, as a multiple of `variance`."""
         return self.floor + (1 - self.floor) / self.typical * values**2

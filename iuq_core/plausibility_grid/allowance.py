@@ -46,11 +46,15 @@ class Allowance:
     sd_shift: Floats
     spare_samples: float
     """The samples beyond those that the specimens' own inputs can take up."""
+    reached: bool
+    """False where the model comes near no channel, so that its best fit says nothing of the inputs."""
+    wander: Floats
+    """The share of the misfit beyond noise that would go if each specimen had its own value of the input."""
 
     @property
     def judged(self) -> bool:
         """Whether anything is left of the curves to judge the epistemic inputs by."""
-        return self.spare_samples >= 1
+        return self.reached and self.spare_samples >= 1
 
     @property
     def radius(self) -> Floats:
@@ -92,7 +96,8 @@ def allowance(
     surrogate, norm = influence.of_surrogate_error()
     mimicked = unseen * np.sqrt(np.sum(influence.directions * (state.curvature @ influence.directions), (0, 1)).clip(0))
     moved = np.hypot(np.maximum(MOMENT_SHARE * shifts.max(axis=0), mimicked), surrogate)
-    mean_shift, sd_shift = np.split(moved[shared:], 2)
+    reached = any(block.informative and not block.noise.hopeless(block.scale) for block in comparison.blocks)
+    mean_shift, sd_shift = np.split(moved[shared:] if reached else np.ones(2 * comparison.aleatory), 2)
     return Allowance(
         noise=_noise_radius(influence, confidence, spare),
         model=np.maximum(_model_radius(found, shifts[:, :shared], influence.reach, confidence), unseen),
@@ -104,6 +109,8 @@ def allowance(
         mean_shift=mean_shift,
         sd_shift=sd_shift,
         spare_samples=spare,
+        reached=reached,
+        wander=_wander(influence),
     )
 
 
@@ -133,6 +140,19 @@ def _noise_radius(influence: Influence, confidence: float, spare: float) -> Floa
     scatter = np.sqrt(np.sum(pulls**2 / (1 - shares).clip(0.1), axis=0))
     freedom = np.maximum(1 / np.sum(shares**2, axis=0) - 1, 2.0)
     return np.maximum(stdtrit(max(spare, 1.0), level), stdtrit(freedom, level) * scatter)
+
+
+def _wander(influence: Influence) -> Floats:
+    """It is zero unless the misfit clearly exceeds what noise and the surrogates explain."""
+    comparison, judges, state = influence.comparison, influence.judges, influence.state
+    innocent = [
+        block.roots**2 * (block.noise_variance / block.bins.counts.clip(1) + 4 * block.surrogate.rms_error**2)
+        for block in comparison.blocks
+    ]
+    excess = state.cost.sum() - comparison.by_specimen([each.sum(axis=1) for each in innocent])[judges].sum()
+    reduced = Reduced.of(state, comparison.aleatory, bounded=False)
+    gains = reduced.gradient**2 / (np.diagonal(reduced.curvature, axis1=1, axis2=2).clip(0) + 10)
+    return np.minimum(gains.sum(axis=0) / max(excess, 1.0), 1.0) * (excess > max(0.2 * state.cost.sum(), len(judges)))
 
 
 def _bias(influence: Influence, rng: np.random.Generator, pairs: int = 2) -> Floats:

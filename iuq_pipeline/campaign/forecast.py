@@ -83,6 +83,22 @@ def describe_trial(campaign: Campaign, found: Probe) -> list[str]:
     return lines
 
 
+def mismatches(campaign: Campaign, found: Probe, dataset: Dataset) -> list[str]:
+    """A sentence for each channel whose measurements lie apart from the trial runs, or span 300 times more or less."""
+    lines = []
+    for experiment in (each for each in dataset.experiments if each.simulator == campaign.name):
+        for channel, measured in experiment.channels.items():
+            low, high = np.nanmin(found.curves[channel]), np.nanmax(found.curves[channel])
+            first, last = np.quantile(measured.values, [0.01, 0.99])
+            narrow, wide = sorted([high - low, last - first])
+            if max(low - last, first - high) > wide / 10 or 0 < 300 * narrow < wide:
+                lines.append(
+                    f"Look at `{channel}` in `{experiment.name}`: it is measured from {first:.4g} to {last:.4g}, and "
+                    f"the first runs give {low:.4g} to {high:.4g}. Are the units, the sign and the bounds right?"
+                )
+    return lines
+
+
 def describe_cost(campaign: Campaign, found: Probe, cost: Forecast) -> list[str]:
     if not campaign.can_run:
         return []

@@ -15,6 +15,7 @@ from iuq_pipeline.wording import counted, listed
 
 UNIDENTIFIED = 0.4
 """The share of its range past which an epistemic input counts as not identified."""
+WANDERING = 0.8
 FEWEST_SPECIMENS = 20
 
 
@@ -22,6 +23,8 @@ def epistemic_identified(found: Plausibility, box: Box) -> Check:
     name, sides = "epistemic_identified", found.upper - found.lower
     if not len(box):
         return Check(name, True, "The study has no epistemic inputs.")
+    if found.allowance and not found.allowance.reached:
+        return Check(name, False, "The model comes near no curve, so the box is the whole range. See `curves_reached`.")
     if found.allowance and not found.allowance.judged:
         message = (
             "The aleatory inputs can take up every sample of every curve, so nothing is left to judge the epistemic "
@@ -35,6 +38,18 @@ def epistemic_identified(found: Plausibility, box: Box) -> Check:
     finding = f"The data leave much of the range open for {', '.join(wide)}." * bool(wide)
     advice = "Measure such an input directly, or add an experiment or a channel that responds to it alone."
     return Check(name, False, f"{finding}{pieces} {advice}".strip())
+
+
+def constants_shared(found: Plausibility, box: Box) -> Check:
+    """Most of the misfit should not vanish when one epistemic input may differ between specimens."""
+    wander = found.allowance.wander if found.allowance and found.allowance.judged else np.zeros(0)
+    if wander.max(initial=0.0) < WANDERING:
+        return Check("constants_shared", True, "No epistemic input was seen to differ between specimens.")
+    message = (
+        f"Letting `{box.names[wander.argmax()]}` differ between specimens would remove {wander.max():.0%} of the "
+        "misfit, so it does not act as a constant, and its interval is one for its average. Move it to `[aleatory]`."
+    )
+    return Check("constants_shared", False, message)
 
 
 def aleatory_identified(fits: Fits, box: Box) -> Check:

@@ -41,6 +41,8 @@ def curves_reached(found: Retrievals) -> Check:
         sound = ~found.outliers[each.specimens] & (each.samples > 0)
         smooth = np.sqrt((each.misfit[0] ** 2 - each.noise.variance).clip(0))[sound] / each.scale
         smooth = np.minimum(smooth, 3 * np.sqrt(each.noise.smooth[sound]) / each.scale)
+        if each.noise.hopeless(each.scale):
+            smooth = each.misfit[0, sound] / each.scale
         worst = max(worst, float(np.median(smooth)) if sound.any() else 0.0)
         if np.sum(smooth > UNREACHED) > 0.1 * sound.sum():
             count = counted(int(np.sum(smooth > UNREACHED)), "curve")
@@ -59,13 +61,15 @@ def curves_reached(found: Retrievals) -> Check:
 
 
 def inside_bounds(found: Retrievals, space: InputSpace) -> Check:
-    """At point 0, specimens should not pile on a bound, nor a well-determined constant sit on one."""
+    """At point 0, specimens should not pile or fit badly on a bound, nor a well-determined constant sit on one."""
     faults, inputs = [], found.inputs[0, ~found.outliers]
     errors = np.diagonal(found.estimates[0][~found.outliers].errors, axis1=1, axis2=2)
+    misfit = found.misfit[0, ~found.outliers]
+    strained = (misfit > max(1.5 * np.median(misfit), 0.002))[:, None]
     for side, word in enumerate(("lower", "upper")):
-        piled = np.sum((np.abs(inputs - side) < _ON_BOUND) & (errors < 0.15**2), axis=0)
-        for name, count in zip(space.aleatory.names, piled, strict=True):
-            if count > max(PILE * len(inputs), 2):
+        held = (np.abs(inputs - side) < _ON_BOUND) & (errors < 0.15**2)
+        for name, count, badly in zip(space.aleatory.names, held.sum(axis=0), np.sum(held & strained, 0), strict=True):
+            if badly or count > max(PILE * len(inputs), 2):
                 faults.append(f"{count} of {len(inputs)} specimens lie on the {word} bound of `{name}`")
         pinned = (np.abs(found.points[0] - side) < _ON_BOUND) & (np.ptp(found.points, axis=0) < 0.5)
         faults += [f"`{name}` fits best on its {word} bound" for name in np.array(space.epistemic.names)[pinned]]

@@ -18,21 +18,25 @@ def check(study: StudyFile, settings: Settings = None) -> None:
     from iuq_pipeline.study.rival_study import RivalStudy
 
     loaded = load_study(study, overrides_of(settings))
+    doubts: list[str] = []
     if isinstance(loaded, CalibrationStudy):
-        lines = _calibrations({"": loaded})
+        lines = _calibrations({"": loaded}, doubts)
     elif isinstance(loaded, RivalStudy):
-        lines = _calibrations(loaded.calibrations)
+        lines = _calibrations(loaded.calibrations, doubts)
     else:
         from iuq_pipeline.assessment import describe
 
         lines = iter(describe(loaded))
     for line in lines:
         typer.echo(line)
-    typer.echo(f"\nNo fault was found. Next: iuq run {study}")
+    typer.echo("\n" + ("\n".join(doubts) or f"No fault was found. Next: iuq run {study}"))
 
 
-def _calibrations(rivals: "dict[str, CalibrationStudy]") -> Iterator[str]:
-    """Each line comes as soon as it is known. The trial runs are the design's first, and are kept for `iuq run`."""
+def _calibrations(rivals: "dict[str, CalibrationStudy]", doubts: list[str]) -> Iterator[str]:
+    """Each line comes as soon as it is known, and what looks wrong is added to `doubts`.
+
+    The trial runs are the design's first, and are kept for `iuq run`.
+    """
     from iuq_pipeline.campaign import forecast, open_campaign
     from iuq_pipeline.campaign.probe import probe
     from iuq_pipeline.home import iuq_home, require_writable
@@ -48,6 +52,7 @@ def _calibrations(rivals: "dict[str, CalibrationStudy]") -> Iterator[str]:
             found = probe(study, campaign, refuse_long=False)
             costs.append(forecast.forecast(campaign, found))
             yield from forecast.describe_trial(campaign, found)
+            doubts += forecast.mismatches(campaign, found, dataset)
             yield from forecast.describe_cost(campaign, found, costs[-1])
     yield ""
     yield from forecast.describe_totals(costs, dataset, len(rivals), home)

@@ -24,6 +24,7 @@ from iuq_pipeline.wording import counted
 MOST_LINES = 6
 """Of each kind of input, in the headline."""
 MOST_CHANNELS = 3
+UNREACHED = "The model does not match the data. Read the check `curves_reached` before you rely on any figure here."
 
 
 def answer(found: Findings) -> Chapter:
@@ -31,6 +32,7 @@ def answer(found: Findings) -> Chapter:
     constants, varying = _constants(found, summary), _varying(found, summary)
     channels = [Prediction.of(*each, found.dataset) for each in zip(found.channels, bounds.bands, strict=True)]
     lines = (
+        *(UNREACHED for check in found.checks if check.name == "curves_reached" and not check.passed),
         *_opening(found, summary["simulator_runs"]),
         *_cut([_constant_line(each) for each in constants], "epistemic input"),
         *_cut([_varying_line(each) for each in varying], "aleatory input"),

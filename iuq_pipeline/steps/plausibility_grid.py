@@ -6,7 +6,7 @@ from iuq_core.plausibility_grid.paper import paper_plausibility
 from iuq_core.plausibility_grid.result import Plausibility
 from iuq_core.plausibility_grid.robust import robust_plausibility
 from iuq_core.refined_surrogates.loop import RefinedSurrogates
-from iuq_pipeline.checks.answer import epistemic_identified
+from iuq_pipeline.checks.answer import constants_shared, epistemic_identified
 from iuq_pipeline.plots.plausibility import plausibility_plot
 from iuq_pipeline.report.tables import epistemic_points
 from iuq_pipeline.step import Context, Record
@@ -37,7 +37,7 @@ def record(context: Context[CalibrationStudy], result: Plausibility, **_: object
         }
     return Record(
         metrics=metrics,
-        checks=(epistemic_identified(result, box),),
+        checks=(epistemic_identified(result, box), constants_shared(result, box)),
         table=epistemic_points(result, box),
         figure=plausibility_plot(result, box),
     )

@@ -85,3 +85,15 @@ def test_the_same_seed_gives_the_same_result():
     first, second = (RINGING.calibrate(dataset).bounds for _ in range(2))
     assert np.array_equal(first.samples, second.samples)
     assert np.array_equal(first.bands[0].upper, second.bands[0].upper)
+
+
+def test_inputs_that_act_only_as_a_product_are_spread_along_it():
+    toy = Toy(lambda t, a, b: a * b * np.exp(-t), box(a=(0.5, 3), b=(0.5, 3)), runs=200)
+    a, b = np.random.default_rng(0).normal([1.0, 2.2], 0.08, (30, 2)).T
+    found = toy.calibrate(toy.measure({"a": a, "b": b}, 0.01)).bounds.model.fits.moments
+    assert np.all(found.sd > 0.3)
+    assert found.mean_interval == pytest.approx(np.array([[0.5, 0.5], [3, 3]]))
+
+
+def test_one_specimen_says_nothing_of_the_spread():
+    assert RINGING.calibrate(RINGING.measure(ringing_inputs(1), 0.02)).bounds.model.fits.moments.sd[0] > 0.4

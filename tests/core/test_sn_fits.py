@@ -132,3 +132,10 @@ def test_intervals_are_in_the_users_units_and_cover_a_skewed_population():
         hits += all(np.all((low <= truth) & (truth <= high)) for (low, high), truth in pairs)
     assert hits >= 28
     assert np.diff(found.mean_interval[:, 1]) < 2.5
+
+
+def test_specimens_piled_on_a_bound_can_still_be_drawn_from():
+    rng = np.random.default_rng(0)
+    values = np.minimum(rng.normal([0.5, 1.0], 0.1, (80, 2)), 1.0)
+    drawn = fitted(Estimates.exact(values), degree=2).sample(2000, rng)
+    assert drawn.mean(axis=0) == pytest.approx(values.mean(axis=0), abs=0.03)

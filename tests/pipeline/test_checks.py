@@ -24,6 +24,7 @@ def failures(toy, dataset, found=None):
         retrieval.outlying_specimens(found.retrievals),
         retrieval.trusted_region(found.retrievals),
         answer.epistemic_identified(found.box, toy.epistemic),
+        answer.constants_shared(found.box, toy.epistemic),
         answer.aleatory_identified(fits, toy.aleatory),
         answer.enough_specimens(fits, toy.aleatory),
         answer.inside_bands(found.bounds, dataset, found.retrievals),
@@ -102,3 +103,26 @@ def test_measured_curves_outside_the_bands(sound):
     dataset, found = sound
     spiked = with_curves(dataset, lambda n, t, y: (t, y + (n < 8) * (t == t[40])))
     assert "`s7`" in failures(RINGING, spiked, found)["inside_bands"]
+
+
+def test_one_specimen_that_a_bound_holds_back():
+    inputs = ringing_inputs(30)
+    inputs["amplitude"][7] = 3.3
+    assert (
+        "1 of 30 specimens lie on the upper bound" in failures(RINGING, RINGING.measure(inputs, 0.02))["inside_bounds"]
+    )
+
+
+def test_a_constant_that_differs_between_specimens_is_told_from_model_error():
+    varying = RINGING.measure(ringing_inputs(30) | {"frequency": np.linspace(3.5, 3.9, 30)}, 0.02)
+    assert "`frequency`" in failures(RINGING, varying)["constants_shared"]
+    curved = RINGING.measure(ringing_inputs(30), 0.02, error=lambda t, y: y + 0.1 * y**2)
+    assert "constants_shared" not in failures(RINGING, curved)
+
+
+def test_data_in_other_units_rule_nothing_out():
+    dataset = RINGING.measure(ringing_inputs(30), 0.02, error=lambda t, y: y + 273.15)
+    found = RINGING.calibrate(dataset)
+    assert {"curves_reached", "epistemic_identified"} <= failures(RINGING, dataset, found).keys()
+    assert found.box.upper - found.box.lower == pytest.approx([1, 1])
+    assert found.bounds.model.fits.moments.mean_interval[:, 0] == pytest.approx([1, 3])

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from iuq_pipeline.campaign import open_campaign
 from iuq_pipeline.campaign.forecast import duration
-from iuq_pipeline.cli import main
+from iuq_pipeline.cli import app, main
 from iuq_pipeline.demo.twin import simulate
 from iuq_pipeline.readers import read_dataset
+from iuq_pipeline.starter import write_starter
 from iuq_pipeline.study.load import load_study
 from tests.pipeline.simulators.bench import gathered
 
@@ -80,3 +82,15 @@ def test_the_stand_in_for_the_nasa_kit_needs_only_its_study_file(tmp_path):
             twin = simulate(dict(zip(campaign.box.names, 2 * rows.T, strict=True)), campaign.times)
             for channel, curves in gathered(campaign.simulate(rows)).items():
                 np.testing.assert_allclose(curves, twin[channel], atol=1e-4)
+
+
+def test_check_doubts_data_in_other_units(tmp_path, monkeypatch):
+    monkeypatch.setenv("IUQ_HOME", str(tmp_path / "home"))
+    study = write_starter(tmp_path / "study")
+    assert "No fault was found" in CliRunner().invoke(app, ["check", str(study)]).output
+    with (study.parent / "model.py").open("a") as model:
+        model.write(
+            "\ndef simulate(x, t, whole=simulate):\n    return {'deflection': whole(x, t)['deflection'] + 273}\n"
+        )
+    text = CliRunner().invoke(app, ["check", str(study)]).output
+    assert "Look at `deflection`" in text and "No fault" not in text

@@ -304,8 +304,11 @@ class AssessmentStudy(StudyBase):
             if getattr(self, key) and not self.models:
                 raise ValueError(f"`{key}` applies to `[[models]]`, and the study has none")
         sources = self.evidence.sources if self.evidence else ()
-        for what, tables in {"model": self.models, "source": sources}.items():
-            for name, count in Counter(table.name for table in tables).items():
+        for what, names in {
+            "model": [each.name for each in self.models],
+            "source": [each.name for each in sources],
+        }.items():
+            for name, count in Counter(names).items():
                 if count > 1:
                     raise ValueError(f"the {what} name `{name}` is given {count} times")
         for model in self.models:

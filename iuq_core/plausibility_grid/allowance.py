@@ -23,6 +23,8 @@ LEAST_RATIO = 0.6
 """Whatever its shape, model error is taken to hide at least this multiple of the misfit that it shows."""
 CAUTIOUS_RATIO, AFFORDABLE = 6.0, 0.06
 """A larger multiple is allowed for as long as it costs no more than this share of the range on either side."""
+FAINT_RATIO = 2.0
+"""So is this multiple of a misfit just too faint to be seen."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,8 @@ def _model_radius(found: ModelError, shifts: Floats, reach: Floats, confidence: 
     """
     level = ndtri((1 + confidence) / 2) / ndtri(0.975)
     shaped = np.hypot(np.maximum(shifts, shifts.max(axis=0) / 2), level * LEAST_RATIO * found.visible)
-    return np.maximum(shaped, level * np.minimum(CAUTIOUS_RATIO * found.certain, AFFORDABLE / reach))
+    cautious = np.hypot(CAUTIOUS_RATIO * found.certain, FAINT_RATIO * found.faintest)
+    return np.maximum(shaped, level * np.minimum(cautious, AFFORDABLE / reach))
 
 
 def _noise_radius(influence: Influence, confidence: float, spare: float) -> Floats:

@@ -35,6 +35,8 @@ class ModelError:
     """The weighted norm of the misfit that the specimens have in common."""
     certain: float
     """The same, less what noise could have made of nothing."""
+    faintest: float
+    """The norm below which a common misfit would be lost in the noise."""
     weights: Floats
     means: Floats
     sds: Floats
@@ -52,7 +54,8 @@ class ModelError:
 def model_error(shapes: ErrorShapes) -> ModelError:
     mains, background, chances = _priors(shapes)
     readout, seen, noise, visible = _visible_part(shapes)
-    certain = float(np.sqrt(max(visible**2 - 2 * noise * np.sqrt(2 * len(seen)), 0.0)))
+    faintest = float(np.sqrt(2 * noise * np.sqrt(2 * len(seen))))
+    certain = float(np.sqrt(max(visible**2 - faintest**2, 0.0)))
     noise += (RESOLUTION * visible) ** 2
     spectrum, turn = np.linalg.eigh(readout @ background @ readout.T)
     readout, seen, spectrum = turn.T @ readout, turn.T @ seen, spectrum.clip(0)
@@ -84,7 +87,7 @@ def model_error(shapes: ErrorShapes) -> ModelError:
     weights = softmax(np.concatenate(logs))
     kept = weights > 1e-6
     return ModelError(
-        visible, certain, weights[kept], np.vstack(means)[kept], np.sqrt(np.vstack(variances)[kept]) + 1e-300
+        visible, certain, faintest, weights[kept], np.vstack(means)[kept], np.sqrt(np.vstack(variances)[kept]) + 1e-300
     )
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import commands, coverage, scaling, twin_trials
+from benchmarks import commands, coverage, rates, scaling, twin_trials
 from benchmarks.coverage_tables import markdown
 from benchmarks.peers import side_by_side, stock_pygad
 
@@ -48,6 +48,7 @@ MEASUREMENTS: dict[str, Callable[[Path], str]] = {
     "quick": _tables(_demos("quick", "robust", "paper")),
     "full": _tables(_demos("full", "robust"), commands.full_without_model_error),
     "full_paper": _tables(_demos("full", "paper")),
+    "rates": _tables(rates.rates),
     "tenfold": _tables(scaling.tenfold),
     "many_inputs": _tables(scaling.many_inputs),
 }

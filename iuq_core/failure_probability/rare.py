@@ -61,7 +61,9 @@ def rare_event(
     if share < 1:
         weighed, its_variance = walk.importance(states[inside], importance_draws)
         # An estimate far below the first has missed a part of the event, and its own variance cannot show that.
-        if its_variance < variance and weighed > probability * np.exp(-5 * np.sqrt(variance)):
+        # But where the chains have hardly moved, it is the first that cannot be trusted.
+        stuck = len(np.unique(margins[inside])) < inside.sum() / 8 and np.isfinite(its_variance)
+        if stuck or (its_variance < variance and weighed > probability * np.exp(-5 * np.sqrt(variance))):
             probability, variance = weighed, its_variance
     ceiling = min(probability * np.exp(2 * np.sqrt(variance)), 1.0)
     return RareEvent(

@@ -9,6 +9,7 @@ from iuq_core.check import Check
 from iuq_core.failure_probability.bounds import FailureProbabilities
 from iuq_core.failure_probability.confirmation import FEWEST_RUNS
 from iuq_core.prediction.prediction import Prediction
+from iuq_pipeline.study.calibration import CalibrationStudy
 from iuq_pipeline.wording import counted, listed
 
 MOST_SURROGATE_ERROR = 0.25
@@ -17,7 +18,8 @@ _HARMLESS_SHARE = 0.002
 _ALLOWANCE = "An allowance for unseen model error widens the bounds there, but only a measurement can vouch for them."
 
 
-def limits_confirmed(found: FailureProbabilities, cure: str = "Raise the simulator's `runs`.") -> Check:
+def limits_confirmed(found: FailureProbabilities, cure: str) -> Check:
+    """`cure` says how to get more runs."""
     faults = []
     for each in found.violations:
         name, runs = f"`{each.requirement.name}`", each.confirmation
@@ -42,6 +44,13 @@ def limits_confirmed(found: FailureProbabilities, cure: str = "Raise the simulat
     return Check("limits_confirmed", not faults, " ".join(faults) or passed)
 
 
+def more_runs(study: CalibrationStudy, advice: str) -> str:
+    """The advice, unless some requirement's simulator cannot be run from here."""
+    if any(study.all_simulators[study.simulator_of(each)].elsewhere for each in study.requirements):
+        return "A simulator that runs elsewhere cannot be asked for runs: check some near the limit yourself."
+    return advice
+
+
 def requirements_measured(found: FailureProbabilities) -> Check:
     caveats = {each.requirement.name: each.caveat for each in found.violations}
     return _carried_over(
@@ -49,8 +58,8 @@ def requirements_measured(found: FailureProbabilities) -> Check:
     )
 
 
-def design_confirmed(found: BestDesign) -> Check:
-    check = limits_confirmed(found.failure, "Raise `design.runs`, or narrow the design variables' bounds.")
+def design_confirmed(found: BestDesign, study: CalibrationStudy) -> Check:
+    check = limits_confirmed(found.failure, more_runs(study, "Raise `design.runs`, or narrow the variables' bounds."))
     return replace(check, name="design_confirmed", message=f"At the best design: {check.message}")
 
 

@@ -70,7 +70,7 @@ def run_prediction(
     chapters = [_chapter(found, scenario, runners)]
     if found.failure:
         verdicts += [
-            checks.limits_confirmed(found.failure, "Raise --runs."),
+            checks.limits_confirmed(found.failure, checks.more_runs(study, "Raise --runs.")),
             checks.requirements_measured(found.failure),
         ]
         chapters.append(failure_chapter(found.failure, model.confidence, probability_boxes(found.failure)))

@@ -31,7 +31,7 @@ def record(context: Context[CalibrationStudy], result: BestDesign, **_: object) 
     }
     return Record(
         metrics=values | probability_metrics(result.failure) | {"runs": float(result.runs)},
-        checks=(checks.design_confirmed(result),),
+        checks=(checks.design_confirmed(result, context.study),),
         table=requirements_table(result.failure),
         figure=design_profiles(result),
     )

@@ -34,9 +34,10 @@ def compute(
 
 
 def record(context: Context[CalibrationStudy], result: FailureProbabilities, **_: object) -> Record:
+    cure = checks.more_runs(context.study, "Raise the simulator's `runs`.")
     return Record(
         metrics=probability_metrics(result) | {"runs": float(result.runs)},
-        checks=(checks.limits_confirmed(result), checks.requirements_measured(result)),
+        checks=(checks.limits_confirmed(result, cure), checks.requirements_measured(result)),
         table=requirements_table(result),
         figure=probability_boxes(result),
     )

@@ -36,7 +36,7 @@ def test_a_sum_of_normals_of_which_two_correlate(inputs, rho):
 
 
 def test_dependence_that_no_correlation_shows():
-    """The second input follows the square of the first, so it knows nearly all of the output, which it does not enter."""
+    """The second input follows the square of the first, so it explains nearly all of an output that ignores it."""
     rng = np.random.default_rng(0)
     first = rng.uniform(-1, 1, 2**15)
     draws = np.column_stack([first, first**2 + 0.08 * rng.standard_normal(len(first))])

@@ -1,8 +1,10 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from iuq_pipeline import run_study
+from iuq_pipeline import materialization, run_study
 from tests.pipeline.engine.servers import OUTSIDE_SETTINGS
 
 STUDY = """
@@ -55,6 +57,7 @@ def write_curves(path, seed, scale=1.0):
 
 @pytest.fixture(scope="package")
 def folder(tmp_path_factory):
+    """The study and its home. MLflow, whose start-up takes seconds, is left out."""
     folder = tmp_path_factory.mktemp("bar")
     (folder / "study.toml").write_text(STUDY)
     (folder / "model.py").write_text(MODEL)
@@ -62,6 +65,9 @@ def folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in OUTSIDE_SETTINGS:
             patch.delenv(name, raising=False)
+        tracker = Mock()
+        tracker.parent = tracker.current_step.return_value = None
+        patch.setattr(materialization, "Tracker", lambda *args: tracker)
         patch.setenv("IUQ_HOME", str(folder / "home"))
         yield folder
 

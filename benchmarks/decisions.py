@@ -222,7 +222,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument(
-        "--problems", nargs="+", default=["twin=18", "heat=41", "kinetics=41"], metavar="NAME=[FROM:]TO"
+        "--problems", nargs="+", default=["twin=12", "heat=44", "kinetics=44"], metavar="NAME=[FROM:]TO"
     )
     parser.add_argument("--repeats", type=int, default=100)
     parser.add_argument("--splits", type=int, default=20)

@@ -11,15 +11,15 @@ from iuq_pipeline.step import Context
 from iuq_pipeline.study.calibration import CalibrationStudy
 
 
-def requirements_of(study: CalibrationStudy) -> list[Requirement]:
+def requirements_of(study: CalibrationStudy, *, limits: bool = True) -> list[Requirement]:
     return [
         Requirement(
             each.name,
             study.simulator_of(each),
             each.channel,
             each.statistic,
-            limit=each.limit,
-            sign=-1 if each.below is None else 1,
+            limit=each.limit if limits else 0.0,
+            sign=-1 if limits and each.below is None else 1,
             window=each.window,
             conditions=dict(each.conditions),
         )

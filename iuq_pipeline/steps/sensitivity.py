@@ -1,7 +1,5 @@
 """The `sensitivity` step."""
 
-from dataclasses import replace
-
 from iuq_core.prediction.support import SupportedModel
 from iuq_core.propagation_bounds.bands import Bounds
 from iuq_core.retrievals.retrieval import Retrievals
@@ -15,7 +13,7 @@ from iuq_pipeline.study.calibration import CalibrationStudy
 
 
 def compute(context: Context[CalibrationStudy], propagation_bounds: Bounds, retrievals: Retrievals) -> Sensitivity:
-    statistics = [replace(each, limit=0.0, sign=1) for each in requirements_of(context.study)]
+    statistics = requirements_of(context.study, limits=False)
     with computing(context.study, "sensitivity") as rng:
         return analyse(SupportedModel.of(propagation_bounds.model, retrievals), statistics, rng)
 

@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.problems import PROBLEMS
-from benchmarks.problems.study_folder import write_study
-from iuq_pipeline import run_study
+from iuq_pipeline import run_study, starter
 from iuq_pipeline.demo.folder import write_demo
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -56,13 +54,10 @@ def test_the_demo_finds_the_twins_truth(tmp_path):
 
 
 def test_the_papers_method_runs_every_step_and_its_box_holds_the_truth(tmp_path):
-    problem = PROBLEMS["heat"]
-    case = problem.draw_case(np.random.default_rng(0), model_error="none", specimens=12, vary_truth=False)
-    small = {"method": "paper", "simulator.runs": 400, "plausibility.grid": [128, 256], "plausibility.points": 2}
-    result = run_study(write_study(problem, case, tmp_path / "study"), tmp_path / "out", small)
-    assert all(
-        each["lower"] <= problem.truth[name] <= each["upper"] for name, each in result.summary["epistemic"].items()
-    )
+    small = {"method": "paper", "simulator.runs": 400, "plausibility.grid": [64, 2048], "plausibility.points": 2}
+    result = run_study(starter.write_starter(tmp_path / "study"), tmp_path / "out", small)
+    mass = result.summary["epistemic"]["mass"]
+    assert mass["lower"] < starter.MASS < mass["upper"] < mass["lower"] + 0.95
     assert result.model.fits.distributions[0].describe() == "a sliced normal of degree 2"
     assert result.retrievals.query("point == 0").misfit.median() < 0.05
 

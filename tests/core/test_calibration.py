@@ -97,3 +97,17 @@ def test_inputs_that_act_only_as_a_product_are_spread_along_it():
 
 def test_one_specimen_says_nothing_of_the_spread():
     assert RINGING.calibrate(RINGING.measure(ringing_inputs(1), 0.02)).bounds.model.fits.moments.sd[0] > 0.4
+
+
+def test_runs_that_all_end_early_are_used_as_far_as_they_go():
+    def discharge(t, capacity, sag):
+        return np.where(t <= capacity, 4 - sag * t / capacity, np.nan)
+
+    toy = Toy(discharge, box(capacity=(1.5, 2.8)), box(sag=(0.5, 1.5)), runs=200)
+    capacity = np.linspace(1.9, 2.4, 20)
+    found = toy.calibrate(toy.measure({"capacity": capacity, "sag": 0.9}, 0.005))
+    true = toy.epistemic.to_unit(np.array([0.9]))
+    assert found.box.lower < true < found.box.upper
+    assert found.bounds.model.fits.moments.mean_interval[0] < capacity.mean()
+    slopes = toy.epistemic.from_unit(found.box.points[0]) / toy.aleatory.from_unit(found.retrievals.inputs[0])[:, 0]
+    assert slopes == pytest.approx(0.9 / capacity, rel=0.01)

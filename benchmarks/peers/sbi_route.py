@@ -83,7 +83,7 @@ class Route:
         )
         summary = self._summary([seen[:, own] for own in COLUMNS.values()])
         draws = self.posterior.sample((4000,), x=summary, show_progress_bars=False, reject_outside_prior=False)
-        return np.quantile(draws[:, :4].numpy(), [0.025 / 4, 1 - 0.025 / 4], axis=0).tolist()
+        return np.quantile(draws[:, :4].detach().numpy(), [0.025 / 4, 1 - 0.025 / 4], axis=0).tolist()
 
 
 def main(folder: Path, runs: int, populations: int) -> None:

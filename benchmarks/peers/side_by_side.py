@@ -18,7 +18,7 @@ from iuq_core.arrays import Floats
 from iuq_pipeline.demo import real_system, write_demo
 
 OUR_RUNS = 1000
-SBI_BUDGETS = ((2000, 30_000), (1000, 10_000))
+SBI_BUDGETS = ((1000, 10_000), (2000, 30_000))
 """Simulator runs and emulated populations."""
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.calibrate import locate
-from benchmarks.metering import IUQ, metered
+from benchmarks.metering import IUQ, metered, summary_in
 from benchmarks.peers.twin_cases import REPEATS, peer_cases
 from benchmarks.problems import PROBLEMS
 from benchmarks.trained import simulator_of, trained_surrogates
@@ -18,16 +18,23 @@ from iuq_core.arrays import Floats
 from iuq_pipeline.demo import real_system, write_demo
 
 OUR_RUNS = 1000
-SBI_BUDGETS = ((1000, 10_000), (2000, 30_000))
+SBI_BUDGETS = ((1000, 10_000),)
 """Simulator runs and emulated populations."""
 
 
 def times(folder: Path) -> Iterator[dict[str, str]]:
-    """Our time is that of a whole `iuq run`, with its discrepancy, bounds and report, which sbi's route lacks."""
+    """The steps after `sn_fits` have no counterpart in sbi's route, so their time is given apart."""
     study = write_demo(folder / "study")
     study.write_text(study.read_text().replace("runs = 2000", f"runs = {OUR_RUNS}"))
-    ours = metered(folder / "iuq", IUQ, "run", study).seconds
-    yield {"Tool": f"iuq, {OUR_RUNS:,} runs", "Time": f"{ours:.0f} s", "Over iuq's": ""}
+    whole = metered(folder / "iuq", IUQ, "run", study, "--out", "out").seconds
+    steps = summary_in(folder / "iuq")["seconds"]
+    ours = whole - sum(list(steps.values())[list(steps).index("sn_fits") + 1 :])
+    yield {
+        "Tool": f"iuq, {OUR_RUNS:,} runs, to the box and the distribution",
+        "Time": f"{ours:.0f} s",
+        "Over iuq's": "",
+    }
+    yield {"Tool": "iuq, the whole study", "Time": f"{whole:.0f} s", "Over iuq's": f"{whole / ours:.1f}"}
     os.environ["PYTHONPATH"] = str(Path(__file__).parents[2])
     for runs, populations in SBI_BUDGETS:
         start, own = time.time(), folder / f"sbi-{runs}"

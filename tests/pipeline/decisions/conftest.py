@@ -55,7 +55,7 @@ def write_curves(path, seed, scale=1.0):
     pd.DataFrame(scale * curves, pd.Index(times, name="time")).add_prefix("s").to_csv(path)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """The study and its home. MLflow, whose start-up takes seconds, is left out."""
     folder = tmp_path_factory.mktemp("bar")
@@ -72,6 +72,6 @@ def folder(tmp_path_factory):
         yield folder
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def result(folder):
     return run_study(folder / "study.toml", folder / "results")

@@ -4,6 +4,9 @@ Tensors are made on torch's default device, so `with torch.device(...)` moves al
 from a NumPy generator and is the same on every device.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
@@ -19,3 +22,14 @@ def tensor(values: ArrayLike, dtype: torch.dtype = torch.float64) -> torch.Tenso
 def array(values: torch.Tensor) -> Floats:
     """Bring a tensor back."""
     return values.detach().cpu().numpy()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For many small operations with Python between them, where waking a second thread costs more than it saves."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from scipy.special import softmax
 
-from iuq_core.arrays import Floats
+from iuq_core.arrays import Floats, Integers
 from iuq_core.comparison.block import Block
 from iuq_core.comparison.comparison import Comparison
 from iuq_core.plausibility_grid.result import Plausibility
@@ -14,6 +14,8 @@ from iuq_core.tensors import tensor
 
 _CHUNK = 4096
 _PROFILE_BINS = 20
+HOPELESS = 1e-3
+"""After the first chunk of aleatory inputs, a grid sample below this share of the box's threshold gets no more."""
 
 
 class ProductKernel:
@@ -56,27 +58,38 @@ def paper_plausibility(
         kernel = ProductKernel(np.hstack([block.measured_features for block in blocks]))
         experiments.append((blocks, kernel, tensor(rows, torch.float32)))
 
-    def log_plausibility(samples: Floats) -> Floats:
-        logs = np.zeros(len(samples))
+    def log_totals(samples: Floats, draws: slice) -> Floats:
+        """Each experiment's density (samples, experiments), summed over some of the aleatory inputs."""
+        logs = np.zeros((len(samples), len(experiments)))
         for done, point in enumerate(samples):
             progress("plausibility grid", done, len(samples))
-            for blocks, kernel, rows in experiments:
-                rows[:, comparison.aleatory : comparison.aleatory + shared] = tensor(point, torch.float32)
-                logs[done] += np.logaddexp.reduce(
-                    [kernel.log_total(_features(blocks, part)) for part in rows.split(_CHUNK)]
+            for column, (blocks, kernel, rows) in enumerate(experiments):
+                rows[draws, comparison.aleatory : comparison.aleatory + shared] = tensor(point, torch.float32)
+                logs[done, column] = np.logaddexp.reduce(
+                    [kernel.log_total(_features(blocks, part)) for part in rows[draws].split(_CHUNK)]
                 )
         progress("plausibility grid", len(samples), len(samples))
         return logs
 
-    logs = log_plausibility(e)
-    mass, order = softmax(logs), np.argsort(-logs, kind="stable")
-    region = e[order[: 1 + np.searchsorted(np.cumsum(mass[order]), confidence)]]
+    first = log_totals(e, slice(_CHUNK))
+    logs = np.sum(first + np.log(max(len(a) / _CHUNK, 1.0)), axis=1)
+    if len(a) > _CHUNK:
+        hopeful = logs >= logs[_most_plausible(logs, confidence)[-1]] + np.log(HOPELESS)
+        logs[hopeful] = np.logaddexp(first[hopeful], log_totals(e[hopeful], slice(_CHUNK, None))).sum(axis=1)
+    region = e[_most_plausible(logs, confidence)]
     # Each sample stands for a cell of the grid, so the box is never narrower than one.
     short = np.maximum(len(e) ** (-1 / shared) - np.ptp(region, axis=0), 0.0) / 2
     lower, upper = np.maximum(region.min(axis=0) - short, 0.0), np.minimum(region.max(axis=0) + short, 1.0)
     spread = lower + (upper - lower) * sobol(points - 1, shared, rng)
-    values = np.exp(np.minimum(np.append(logs.max(), log_plausibility(spread)) - logs.max(), 0.0))
-    return Plausibility(lower, upper, np.vstack([e[order[0]], spread]), values, tuple(_marginal(x, mass) for x in e.T))
+    values = np.exp(np.minimum(np.append(logs.max(), log_totals(spread, slice(None)).sum(axis=1)) - logs.max(), 0.0))
+    profiles = tuple(_marginal(x, softmax(logs)) for x in e.T)
+    return Plausibility(lower, upper, np.vstack([region[0], spread]), values, profiles)
+
+
+def _most_plausible(logs: Floats, confidence: float) -> Integers:
+    """The fewest samples that together hold `confidence`, the most plausible first."""
+    order = np.argsort(-logs, kind="stable")
+    return order[: 1 + np.searchsorted(np.cumsum(softmax(logs)[order]), confidence)]
 
 
 def _features(blocks: list[Block], rows: torch.Tensor) -> torch.Tensor:

@@ -7,6 +7,7 @@ from iuq_core.comparison.comparison import Comparison
 from iuq_core.fitting.joint import lowest, retrieve, retrieve_globally
 from iuq_core.fitting.least_squares import Solutions
 from iuq_core.retrievals.genetic import Evolution, genetic_minimum
+from iuq_core.tensors import one_thread
 
 WORST_CHECKED, RANDOM_CHECKED = 2, 1
 WIDER_STARTS = 8
@@ -21,7 +22,8 @@ def evolve(comparison: Comparison, specimens: Integers, e: Floats, size: Evoluti
     def best(specimen: Integers) -> Floats:
         return genetic_minimum(lambda a: comparison.costs(specimen, with_e(a))[0], comparison.aleatory, size, rng)
 
-    return with_e(np.array([best(specimen) for specimen in specimens[:, None]]))
+    with one_thread():
+        return with_e(np.array([best(specimen) for specimen in specimens[:, None]]))
 
 
 def descend_and_check(

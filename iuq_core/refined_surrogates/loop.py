@@ -77,12 +77,15 @@ def refine(
         comparison, found = best_fit(Comparison.of(space, dataset, emulators), rng, fit, search=search)
         return comparison, found, plausible_set(comparison, found, CONFIDENCE, least_model_error, rng, precision=0.15)
 
+    def finished(settled: bool, shares: tuple[float, ...]) -> bool:
+        return settled or not shares or not any(shop.spendable for shop in shops.values())
+
     for number in range(len(BATCH_SHARES) + 1):
         progress("refining", number, len(BATCH_SHARES) + 1)
         note(checked=False)
         comparison, fit, found = look(search=number < 2)
         settled, shares = _settled(comparison, found), BATCH_SHARES[number:]
-        if settled or not shares or not any(shop.spendable for shop in shops.values()):
+        if finished(settled, shares):
             grown = [
                 shop.check(_retrieved(comparison, found, name, shop.checks, rng))
                 for name, shop in shops.items()
@@ -93,7 +96,7 @@ def refine(
             if max(grown, default=0.0) > SURPRISE:
                 comparison, fit, found = look(search=False)
                 settled = _settled(comparison, found)
-            if settled or not shares or not any(shop.spendable for shop in shops.values()):
+            if finished(settled, shares):
                 break
         for name, shop in shops.items():
             if count := max(round(shop.spendable * shares[0] / sum(shares)), min(shop.spendable, 30)):

@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from benchmarks.trained import simulator_of
+from iuq_core.comparison.comparison import Comparison
 from iuq_core.dataset import Curves, Dataset
 from iuq_core.errors import InputError
+from iuq_core.plausibility_grid import paper
+from iuq_core.ssae_features.features import Recipe
+from iuq_core.ssae_features.learning import learn
+from iuq_core.surrogates import training
 from tests.core.harness import RINGING, TRUE_E, Toy, box, holds, ringing, ringing_inputs, with_curves
 
 LINE = Toy(lambda t, level, slope: level + slope * t, box(level=(-1, 1)), box(slope=(0, 2)), runs=100)
@@ -167,3 +173,24 @@ def test_an_experiment_of_single_samples_does_not_drown_one_of_curves():
     edges = RINGING.edges(Dataset((*curves.experiments, replace(spot, name="spot"))))
     assert holds(edges, TRUE_E)
     assert np.all(np.diff(edges, axis=0) < 1.5 * np.diff(RINGING.edges(curves), axis=0))
+
+
+def test_the_papers_box_is_the_same_when_hopeless_samples_are_averaged_in_full(monkeypatch):
+    monkeypatch.setattr(training, "FEATURE_NET_WIDTHS", (12,))
+    design, rng = LINE.trained.design, np.random.default_rng(0)
+    learned = learn(design, simulator_of(LINE.problem), {"y": Recipe(linear=True)}, rng)
+    emulator = training.train(design, learned, rng, paper=True).emulator
+    comparison = Comparison.of(LINE.space, LINE.measure(line_inputs(50), 0.05), {"simulator": emulator})
+
+    def found():
+        totals = []
+        box = paper.paper_plausibility(
+            comparison, 0.95, (64, 1024), 1, np.random.default_rng(0), lambda task, done, total: totals.append(total)
+        )
+        return box.lower.tolist(), box.upper.tolist(), len(totals)
+
+    monkeypatch.setattr(paper, "_CHUNK", 256)
+    lower, upper, work = found()
+    monkeypatch.setattr(paper, "HOPELESS", 1e-300)
+    *whole, more_work = found()
+    assert [lower, upper] == whole and lower[0] < 0.4 < upper[0] and work < more_work

@@ -6,7 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.problems.physics import absorption, battery, diffraction, heat, hysteresis, kinetics, plume
+from benchmarks.problems.physics import (
+    absorption,
+    battery,
+    creep,
+    diffraction,
+    growth,
+    heat,
+    hysteresis,
+    kinetics,
+    motor,
+    plume,
+    resonator,
+)
 from benchmarks.problems.problem import Problem
 from iuq_core.arrays import Floats
 from iuq_core.inputs import Box, InputSpace
@@ -177,6 +189,59 @@ _ALL = [
         runs=2000,
         held_out=True,
         mirrored=("source_y",),
+    ),
+    _problem(
+        creep,
+        InputSpace(
+            _box(compliance=(0.2, 0.6), modulus=(2, 4)),
+            _box(fluidity=(0.001, 0.005), retardation=(3, 30, "log")),
+            _box(stress=(5, 15)),
+        ),
+        times=np.linspace(0, 100, 101),
+        experiments={"bars": ("strain",)},
+        identified=("fluidity", "retardation"),
+        truth={"fluidity": 0.003, "retardation": 10},
+        runs=1000,
+        held_out=True,
+    ),
+    _problem(
+        motor,
+        InputSpace(
+            _box(drag=(2e-4, 1e-3), inertia=(0.4, 1), resistance=(0.8, 1.6)),
+            _box(inductance=(5, 25), torque_constant=(0.07, 0.13)),
+        ),
+        times=np.linspace(0, 0.4, 201),
+        experiments={"starts": ("current", "speed")},
+        identified=("inductance", "torque_constant"),
+        truth={"inductance": 12, "torque_constant": 0.1},
+        runs=1000,
+        held_out=False,
+    ),
+    _problem(
+        growth,
+        InputSpace(
+            _box(capacity=(0.8, 1.6), inoculum=(0.005, 0.05, "log"), rate=(0.4, 0.9)),
+            _box(blank=(0, 0.3), shape=(0.5, 2, "log")),
+        ),
+        times=np.linspace(0, 30, 61),
+        experiments={"wells": ("density",)},
+        identified=("blank",),
+        truth={"blank": 0.08, "shape": 1.2},
+        runs=1000,
+        held_out=True,
+    ),
+    _problem(
+        resonator,
+        InputSpace(
+            _box(damping=(0.03, 0.08), frequency=(36, 44), mass=(0.8, 1.2)),
+            _box(ratio=(2.5, 3.1), second_damping=(0.03, 0.08), share=(0.4, 1.2)),
+        ),
+        times=np.linspace(10, 160, 151),
+        experiments={"brackets": ("receptance",)},
+        identified=("ratio", "second_damping", "share"),
+        truth={"ratio": 2.8, "second_damping": 0.05, "share": 0.7},
+        runs=1500,
+        held_out=True,
     ),
 ]
 

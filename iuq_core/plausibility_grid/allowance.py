@@ -21,7 +21,7 @@ MOMENT_SHARE = 0.35
 """The part of such a bound that an aleatory moment needs: its interval also spans all points and sampling error."""
 LEAST_RATIO = 0.6
 """Whatever its shape, model error is taken to hide at least this multiple of the misfit that it shows."""
-CAUTIOUS_RATIO, AFFORDABLE = 6.0, 0.06
+CAUTIOUS_RATIO, AFFORDABLE = 40.0, 0.045
 """A larger multiple is allowed for as long as it costs no more than this share of the range on either side."""
 FAINT_RATIO = 2.0
 """So is this multiple of a misfit just too faint to be seen."""

@@ -69,7 +69,7 @@ class Basis:
 
 def resample(times: Floats, curves: Floats, new_times: Floats) -> Floats:
     """Read curves (..., times) at other times within their span. A curve that ends in NaN still ends there."""
-    if np.array_equal(times, new_times):
+    if len(times) == len(new_times) and np.all(np.abs(times - new_times) <= 1e-15 * np.abs(times)):
         return curves
     missing = np.isnan(curves)
     if not missing.any():

@@ -85,7 +85,7 @@ def _best_regressor(
         return best
     # Between equal weight for each coordinate, which the small features want, and equal weight for each sample.
     scale = np.sqrt(np.maximum(features.basis.spread, 1e-3))
-    steps = int(np.clip(training.sum() // 4, 3000, 15_000))
+    steps = int(np.clip(training.sum() // 4, 3000, 11_000))
     targets = coordinates[training] / scale
     net, losses = train_networks(rows[training], targets[None], SHARED_NET_WIDTHS, steps, rng, progress)
     rival = replace(_untested(features), network=net.followed_by(np.diag(scale), np.zeros(len(scale))))

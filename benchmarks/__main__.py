@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import commands, coverage, rates, scaling, twin_trials
+from benchmarks import commands, coverage, rates, scaling, twin_trials, web_ui
 from benchmarks.coverage_tables import markdown
 from benchmarks.peers import side_by_side, stock_pygad
 
@@ -44,7 +44,7 @@ MEASUREMENTS: dict[str, Callable[[Path], str]] = {
     "our_boxes": _tables(side_by_side.our_boxes),
     "sbi": _tables(side_by_side.times, side_by_side.their_boxes),
     "pygad": _tables(stock_pygad.retrievals),
-    "interfaces": _tables(commands.interfaces),
+    "interfaces": _tables(commands.interfaces, web_ui.materializations),
     "quick": _tables(_demos("quick", "robust", "paper")),
     "full": _tables(_demos("full", "robust"), commands.full_without_model_error),
     "full_paper": _tables(_demos("full", "paper")),

@@ -10,6 +10,7 @@ from iuq_core.inputs import Box
 from iuq_core.plausibility_grid.result import Plausibility
 from iuq_core.propagation_bounds.bands import Band
 from iuq_core.retrievals.retrieval import Retrievals
+from iuq_core.rivals.combination import Spread
 
 _EDGES = ("lower", "upper", "curve_lower", "curve_upper", "minimum", "maximum")
 
@@ -39,12 +40,17 @@ def aleatory_samples(samples: Floats, box: Box) -> pd.DataFrame:
 
 
 def bounds_table(bands: Sequence[Band]) -> pd.DataFrame:
+    return along_time(bands, _EDGES)
+
+
+def along_time(channels: Sequence[Band | Spread], columns: Sequence[str]) -> pd.DataFrame:
+    """A row for each channel and time, with the channels' attributes of these names."""
     parts = (
         pd.DataFrame(
-            {"experiment": band.experiment, "channel": band.channel, "time": band.times}
-            | {edge: getattr(band, edge) for edge in _EDGES}
+            {"experiment": each.experiment, "channel": each.channel, "time": each.times}
+            | {column: getattr(each, column) for column in columns}
         )
-        for band in bands
+        for each in channels
     )
     return pd.concat(parts, ignore_index=True)
 

@@ -11,9 +11,9 @@ from iuq_pipeline.report.answer import MOST_LINES
 from iuq_pipeline.report.chapter import Chapter
 from iuq_pipeline.report.findings import Findings
 from iuq_pipeline.report.page import interval, percent, render
-from iuq_pipeline.report.tables import bounds_table
+from iuq_pipeline.report.tables import along_time, bounds_table
 from iuq_pipeline.rivals.plots import spread_plot
-from iuq_pipeline.rivals.results import Summary, scores_table, spread_table
+from iuq_pipeline.rivals.results import Summary, scores_table
 from iuq_pipeline.rivals.verdicts import REASONS
 from iuq_pipeline.wording import counted, listed
 
@@ -96,4 +96,4 @@ def spread(credible: Mapping[str, Findings]) -> Chapter:
     ]
     html = render("spread.html", _PACKAGE, rows=rows, plot=spread_plot(channels, spreads))
     shares = {channel.name: each.shares for channel, each in zip(channels, spreads, strict=True)}
-    return Chapter("What the spread is made of", html, (), {"spread": shares}, {"spread": spread_table(spreads)})
+    return Chapter("What the spread is made of", html, (), {"spread": shares}, {"spread": along_time(spreads, SOURCES)})

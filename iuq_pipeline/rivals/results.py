@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from iuq_core.retrievals.retrieval import Retrievals
-from iuq_core.rivals.combination import SOURCES, Spread
 from iuq_core.rivals.weighing import Weighing
 from iuq_pipeline.study.rival_study import RIVAL_COLUMN
 
@@ -62,17 +61,6 @@ def scores_table(weighing: Weighing, found: Retrievals) -> pd.DataFrame:
     parts = (
         pd.DataFrame({RIVAL_COLUMN: rival, **names, "log_density": logs})
         for rival, logs in weighing.log_densities.items()
-    )
-    return pd.concat(parts, ignore_index=True)
-
-
-def spread_table(spreads: Sequence[Spread]) -> pd.DataFrame:
-    parts = (
-        pd.DataFrame(
-            {"experiment": each.experiment, "channel": each.channel, "time": each.times}
-            | {source: getattr(each, source) for source in SOURCES}
-        )
-        for each in spreads
     )
     return pd.concat(parts, ignore_index=True)
 

@@ -1,3 +1,3 @@
-from tests.pipeline.engine.conftest import empty_home, home, iuq, untracked
+from tests.pipeline.engine.conftest import empty_home, home, untracked
 
-__all__ = ["empty_home", "home", "iuq", "untracked"]
+__all__ = ["empty_home", "home", "untracked"]

@@ -1,5 +1,4 @@
 import re
-import sys
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ from scipy import stats
 
 from iuq_core.errors import InputError
 from iuq_pipeline import load_result, run_study
-from iuq_pipeline.cli import main
 from iuq_pipeline.study.load import load_study
 
 from .conftest import write_curves
@@ -17,17 +15,6 @@ from .conftest import write_curves
 PEAK = "<b>peak</b>"
 LIMIT = {"name": "peak", "channel": "y", "statistic": "max", "below": 2.0}
 SIMULATOR = '[simulator]\npython = "other.py:simulate"\ntime = { stop = 2.0, points = 11 }\nworkers = 1\n'
-
-
-@pytest.fixture
-def iuq(monkeypatch, capsys):
-    def call(*words):
-        monkeypatch.setattr(sys, "argv", ["iuq", *map(str, words)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return call
 
 
 def failed(result):

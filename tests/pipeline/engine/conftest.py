@@ -1,6 +1,5 @@
 import importlib
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,6 @@ import pytest
 
 from iuq_pipeline import materialization
 from iuq_pipeline.assets.instance import open_instance
-from iuq_pipeline.cli import main
 
 from .servers import OUTSIDE_SETTINGS
 
@@ -77,18 +75,3 @@ def study(toy, tmp_path):
     (folder / "model.txt").write_text("2")
     (folder / "study.toml").write_text('name = "toy"\n')
     return folder / "study.toml"
-
-
-@pytest.fixture
-def iuq(monkeypatch, capsys):
-    """Call the command line in this process. Gives the exit code and all that was printed."""
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["iuq", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, "".join(capsys.readouterr())
-
-    handler = signal.getsignal(signal.SIGTERM)
-    yield call
-    signal.signal(signal.SIGTERM, handler)

@@ -1,7 +1,6 @@
 """`iuq check` and `iuq design`."""
 
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from typer.testing import CliRunner
 
 from iuq_pipeline.campaign import open_campaign
 from iuq_pipeline.campaign.forecast import duration
-from iuq_pipeline.cli import app, main
+from iuq_pipeline.cli import app
 from iuq_pipeline.demo.twin import simulate
 from iuq_pipeline.readers import read_dataset
 from iuq_pipeline.starter import write_starter
@@ -20,17 +19,10 @@ from tests.pipeline.simulators.bench import gathered
 
 
 @pytest.fixture
-def iuq(bench, monkeypatch, capsys):
+def iuq(iuq, bench, monkeypatch):
     monkeypatch.setenv("IUQ_HOME", str(bench.home))
     monkeypatch.chdir(bench.folder)
-
-    def command(name, *arguments):
-        monkeypatch.setattr(sys, "argv", ["iuq", name, str(bench.save()), *arguments])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, "".join(capsys.readouterr())
-
-    return command
+    return lambda name, *arguments: iuq(name, bench.save(), *arguments)
 
 
 def test_check_tries_a_few_runs_which_are_kept_and_forecasts_the_rest(bench, iuq):

@@ -6,9 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from iuq_pipeline.readers import data_files
+from iuq_pipeline.home import iuq_home
+from iuq_pipeline.readers import data_files, pattern_folders
 from iuq_pipeline.rivals.graph import rival_graph
 from iuq_pipeline.step import Graph, Source, Step
+from iuq_pipeline.store.files_read import defining_files
 from iuq_pipeline.study.calibration import CalibrationStudy
 from iuq_pipeline.study.common import StudyBase
 from iuq_pipeline.study.rival_study import RivalStudy
@@ -31,7 +33,13 @@ def graph_of(study: StudyBase) -> Graph:
 def _calibration_graph(study: CalibrationStudy) -> Graph:
     paper = study.method == "paper"
     sources = (
-        Source("data_files", "The files of measurements.", partial(data_files, study), read_once=True),
+        Source(
+            "data_files",
+            "The files of measurements.",
+            partial(data_files, study),
+            read_once=True,
+            roots=partial(pattern_folders, study),
+        ),
         Source("simulator", "The simulator's source, and the files that it reads.", partial(_simulator_files, study)),
     )
 
@@ -183,4 +191,5 @@ def _of_simulators(study: CalibrationStudy, *keys: str, identity: bool = False) 
 
 
 def _simulator_files(study: CalibrationStudy) -> list[Path]:
-    return list(dict.fromkeys(file for each in study.all_simulators.values() for file in each.source_files()))
+    files = (file for each in study.all_simulators.values() for file in defining_files(each, iuq_home()))
+    return list(dict.fromkeys(files))

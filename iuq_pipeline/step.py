@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from iuq_core.check import Check
 from iuq_core.progress import Progress
+from iuq_pipeline.store.files import Snapshot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,6 +70,11 @@ class Source:
     read_once: bool = False
     """Whether only the steps that name this source open its files. A run then goes on if they change later.
     Otherwise they must stay as they are for every step downstream, as a simulator's must."""
+    roots: Callable[[], list[Path]] = list
+    """Folders below which a file's path matters as its name does, since subfolders can name specimens."""
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot.of(self.files(), self.roots())
 
 
 @dataclass(frozen=True)

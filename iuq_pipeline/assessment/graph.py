@@ -8,7 +8,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from iuq_pipeline.simulators.imports import with_local_imports
+from iuq_pipeline.simulators.imports import data_read_by, with_local_imports
 from iuq_pipeline.step import Graph, Source, Step
 from iuq_pipeline.study.assessment import READING_KEYS, AssessmentStudy, CodeSettings
 
@@ -88,7 +88,8 @@ def _model_steps(study: AssessmentStudy, files: list[Path]) -> list[Step]:
 def _code_files(code: CodeSettings) -> list[Path]:
     listed = [each for path in code.files for each in (sorted(path.rglob("*")) if path.is_dir() else [path])]
     own = with_local_imports(code.file, [code.folder]) if code.file.is_file() else [code.file]
-    return list(dict.fromkeys(file for file in [*own, *listed] if not file.is_dir() and file.suffix != ".pyc"))
+    read = [each for file in own if file.is_file() for each in data_read_by(file, code.folder)]
+    return list(dict.fromkeys(file for file in [*own, *read, *listed] if not file.is_dir() and file.suffix != ".pyc"))
 
 
 def _of_models(study: AssessmentStudy, keys: Collection[str]) -> dict[str, Any]:

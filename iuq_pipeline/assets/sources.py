@@ -23,7 +23,7 @@ def source_asset(study: str, source: Source) -> dg.SourceAsset:
     )
     def observe() -> dg.ObserveResult:
         try:
-            snapshot = Snapshot.of(source.files())
+            snapshot = source.snapshot()
         except InputError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
         return dg.ObserveResult(data_version=dg.DataVersion(snapshot.digest), metadata=_metadata(snapshot))

@@ -18,11 +18,12 @@ from iuq_core.errors import InputError
 from iuq_core.progress import Progress, silent
 from iuq_core.runs import RunBatch
 from iuq_pipeline.campaign.chunks import Entry
-from iuq_pipeline.campaign.pools import Pool, open_pool, worker_count
+from iuq_pipeline.campaign.pools import Outcome, Pool, open_pool, worker_count
 from iuq_pipeline.campaign.run_store import Failure, Pace, RunStore
 from iuq_pipeline.campaign.scheduler import LEAST_DEFAULT_TIMEOUT, Scheduler, time_limit
 from iuq_pipeline.simulators.contract import CallFailed, Problem
 from iuq_pipeline.store.files import Snapshot, write_marks
+from iuq_pipeline.store.files_read import FilesRead, defining_files
 from iuq_pipeline.study.calibration import CalibrationStudy
 
 if TYPE_CHECKING:
@@ -62,8 +63,10 @@ class Campaign:
         self._problem = Problem(self.settings, self.box.names, self.channels, len(study.all_simulators) > 1)
         self._progress = progress
         self._pool: Pool | None = None
-        files = self.settings.source_files()
-        self._marks, self._sources = write_marks(files), Snapshot.of(files)
+        files = defining_files(self.settings, home)
+        marks, self._sources = write_marks(files), Snapshot.of(files)
+        self._watched = dict(zip(files, zip(marks, self._sources.hashes, strict=True), strict=True))
+        self._home = home
         self._streak: list[Floats] = []
         self._suspicious_streak = _SUSPICIOUS_STREAK
         self._tried: set[tuple[Path, bytes]] = set()
@@ -229,15 +232,25 @@ class Campaign:
         if len(missing):
             keep([])
             self._pool = self._pool or open_pool(self._problem, self._progress)
-            Scheduler(self.settings, store, rows, missing).run(self._pool, keep)
+            Scheduler(self.settings, store, rows, missing).run(self._pool, keep, self._note_files_read)
 
     def _require_unchanged(self) -> None:
         """Runs of an edited simulator must not be stored under the old one's key."""
-        marks = write_marks(self._sources.paths)
-        for file, digest, old, new in zip(self._sources.paths, self._sources.hashes, self._marks, marks, strict=True):
+        for (file, (old, digest)), new in zip(self._watched.items(), write_marks(self._watched), strict=True):
             if old != new and not (file.exists() and Snapshot.of([file]).hashes == (digest,)):
                 raise InputError(f"{file} changed while the simulator was running. Run the study again.")
-        self._marks = marks
+            self._watched[file] = new, digest
+
+    def _note_files_read(self, outcome: Outcome) -> None:
+        if isinstance(outcome, CallFailed) or not (hashes := outcome[0].files_read):
+            return
+        notes = FilesRead(self.settings, Snapshot.of(self.settings.source_files()), self._home)
+        notes.add(hashes)
+        for name, digest in hashes.items():
+            if digest is None:
+                self._watched.pop(notes.path(name), None)
+            else:
+                self._watched.setdefault(notes.path(name), (("", -1, -1), digest))
 
     def _require_working(self, store: RunStore, entries: list[Entry]) -> None:
         """An outage, as of a licence server, must not be taken for a region in which the simulator fails."""

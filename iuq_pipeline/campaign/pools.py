@@ -56,16 +56,19 @@ class Crew:
     def idle_seconds(self) -> float:
         return 0.0 if self._busy else time.monotonic() - self._last_call
 
-    def call(self, rows: Floats, limit: float) -> Outcome:
+    def call(self, rows: Floats, limit: float, *, afresh: bool = False) -> Outcome:
+        """A crash may come of what earlier runs left in the process, so a run is blamed only for that of a new one."""
         with self._lock:
             if self._closed:
                 return CallFailed("the campaign was stopped", from_outside=True)
-            worker = self._idle.pop() if self._idle else Worker(self._problem)
+            worker = self._idle.pop() if self._idle and not afresh else Worker(self._problem)
             self._busy.add(worker)
+        used = worker.used
         try:
             return worker.run(rows, limit)
         except CallFailed as failure:
-            return failure
+            if failure.from_outside or not (used and worker.crashed and len(rows) == 1):
+                return failure
         finally:
             with self._lock:
                 self._last_call = time.monotonic()
@@ -74,6 +77,7 @@ class Crew:
                     self._idle.append(worker)
                 else:
                     worker.close()
+        return self.call(rows, limit, afresh=True)
 
     def close(self) -> None:
         with self._lock:

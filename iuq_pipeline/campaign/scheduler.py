@@ -60,8 +60,11 @@ class Scheduler:
         batches = missing // batch_size(settings, len(rows))
         self._waiting = deque(map(_Call, np.split(missing, np.flatnonzero(np.diff(batches)) + 1)))
 
-    def run(self, pool: Pool, keep: Callable[[list[Entry]], None]) -> None:
-        """A worker gets its next call only when its last is kept, so a kill loses no more than the calls under way."""
+    def run(self, pool: Pool, keep: Callable[[list[Entry]], None], note: Callable[[Outcome], None]) -> None:
+        """A worker gets its next call only when its last is kept, so a kill loses no more than the calls under way.
+
+        `note` first sees every outcome, also one that is tried again.
+        """
         running: dict[Future[Outcome], tuple[_Call, float]] = {}
         finished: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
         while self._waiting or running:
@@ -78,6 +81,8 @@ class Scheduler:
                 continue
             done += [finished.get() for _ in range(finished.qsize())]
             sound = [future for future in done if future.exception() is None]
+            for future in sound:
+                note(future.result())
             keep([entry for future in sound for entry in self._settle(future.result(), *running.pop(future))])
             for future in done:
                 future.result()

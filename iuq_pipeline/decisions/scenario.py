@@ -15,8 +15,10 @@ from iuq_core.runs import RunBatch, Simulate
 from iuq_pipeline.campaign import Campaign
 from iuq_pipeline.campaign.probe import first_error, title
 from iuq_pipeline.decisions.saved import Saved
+from iuq_pipeline.home import iuq_home
 from iuq_pipeline.step import Scope
 from iuq_pipeline.store.files import Snapshot
+from iuq_pipeline.store.files_read import defining_files
 from iuq_pipeline.study.calibration import SOLE_SIMULATOR, CalibrationStudy
 from iuq_pipeline.study.data import DataSettings
 from iuq_pipeline.study.inputs import InputSettings
@@ -72,7 +74,7 @@ class Scenario:
         known = saved.provenance["sources"][Scope.joined(saved.rival, source) if saved.rival else source]
         return (
             before == now
-            and all(each in known for each in Snapshot.of(simulator.source_files()).contents)
+            and all(each in known for each in Snapshot.of(defining_files(simulator, iuq_home())).contents)
             and self.study.space.conditions.names == saved.model.space.conditions.names
         )
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from iuq_core.dataset import Dataset
     from iuq_pipeline.study.calibration import CalibrationStudy
 
-__all__ = ["data_files", "read_dataset"]
+__all__ = ["data_files", "pattern_folders", "read_dataset"]
 
 
 def data_files(study: "CalibrationStudy") -> list[Path]:
@@ -15,6 +15,13 @@ def data_files(study: "CalibrationStudy") -> list[Path]:
     from iuq_pipeline.readers.patterns import files_of
 
     return list(dict.fromkeys(path for data in study.data for path in files_of(data)))
+
+
+def pattern_folders(study: "CalibrationStudy") -> list[Path]:
+    """The folders in which the patterns start, the outermost first. What a pattern matches below names specimens."""
+    from iuq_pipeline.readers.patterns import folders_of
+
+    return sorted({folder for data in study.data for folder in folders_of(data)})
 
 
 def read_dataset(study: "CalibrationStudy") -> "Dataset":

@@ -33,8 +33,12 @@ def matching(data: "DataSettings", names: Sequence[str]) -> list[Path]:
 
 def files_of(data: "DataSettings") -> list[Path]:
     """Every file that an experiment reads."""
-    names = [*data.file, *(name for channel in data.channel_names if data.files for name in data.files[channel].file)]
-    return matching(data, names) + ([data.path(data.conditions_file.file)] if data.conditions_file else [])
+    return matching(data, _names(data)) + ([data.path(data.conditions_file.file)] if data.conditions_file else [])
+
+
+def folders_of(data: "DataSettings") -> list[Path]:
+    """The folders in which an experiment's patterns start."""
+    return [folder for folder, pattern in map(_split, map(data.path, _names(data))) if pattern]
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:
@@ -56,6 +60,10 @@ def wildcard_text(path: Path, patterns: Sequence[Path]) -> str:
             if found:
                 return " ".join(filter(None, found.groups()))
     return ""
+
+
+def _names(data: "DataSettings") -> list[str]:
+    return [*data.file, *(name for channel in data.channel_names if data.files for name in data.files[channel].file)]
 
 
 def _split(path: Path) -> tuple[Path, str]:

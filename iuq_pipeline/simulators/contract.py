@@ -63,6 +63,8 @@ class Run:
     call_seconds: float = 0.0
     call_bytes: int = 0
     """The memory that the worker and its programs held."""
+    files_read: Mapping[str, str | None] = field(default_factory=dict)
+    """`FileWatch.news`, on the first run of a call."""
 
 
 class CallFailed(Exception):

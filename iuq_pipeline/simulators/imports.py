@@ -14,6 +14,7 @@ from pathlib import Path
 _OURS = ("iuq_core", "iuq_pipeline")
 _READS = re.compile(r"open|load\w*|read(_\w+)?|genfromtxt|fromfile|File")
 _WRITES = re.compile(r"write_(text|bytes)|save\w*|to_(csv|parquet|excel|json|hdf)|tofile|dump|touch|FileHandler")
+_STARTS = re.compile(r"os\.(system|popen)|subprocess\.\w+|Popen|check_(call|output)")
 _WRITE_MODE = re.compile(r"[wax][bt]?\+?|r[bt]?\+b?")
 
 
@@ -73,14 +74,16 @@ def with_local_imports(file: Path, folders: Sequence[Path] = ()) -> list[Path]:
 def data_read_by(file: Path, folder: Path) -> list[Path]:
     """The files, beside a module or in `folder`, whose names stand in its source, if it reads files and writes none.
 
-    What a module that also writes may name is as likely a log or a scratch file, and must not define the simulator.
+    What a module that also writes or starts programs may name is as likely a log or an output, and must not define
+    the simulator. `FileWatch` tells those apart.
     """
     tree = _parsed(file)
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
     names = [ast.unparse(call.func).rpartition(".")[2] for call in calls]
     opens = [call for call, name in zip(calls, names, strict=True) if name in ("open", "File")]
     writes = any(map(_WRITES.fullmatch, names)) or any(_WRITE_MODE.fullmatch(w) for c in opens for w in _words(c))
-    if writes or not any(map(_READS.fullmatch, names)):
+    starts = any(_STARTS.fullmatch(ast.unparse(call.func)) for call in calls)
+    if writes or starts or not any(map(_READS.fullmatch, names)):
         return []
     phrases = {tuple(_words(node)) for node in ast.walk(tree) if isinstance(node, ast.Constant | ast.BinOp | ast.Call)}
     paths = {base.joinpath(*words) for base in (file.parent, folder) for words in phrases if words}

@@ -1,14 +1,12 @@
 """A process of its own for a simulator, so that it can be timed out, can crash, and is always loaded afresh.
 
-Requests and replies go over the worker's private pipes as `multiprocessing` would send them, and hold only iuq's own
-types. The worker ends, with all that it started, when its input closes, which also happens when its parent is killed.
+The worker ends, with all that it started, when its input closes, which also happens when its parent is killed.
 """
 
 import contextlib
 import ctypes
 import dataclasses
 import os
-import pickle
 import queue
 import shutil
 import signal
@@ -25,6 +23,8 @@ import psutil
 from iuq_core.arrays import Floats
 from iuq_core.errors import InputError
 from iuq_pipeline.simulators.contract import CallFailed, Problem, Run, ended_badly, load_simulator
+from iuq_pipeline.simulators.file_watch import FileWatch
+from iuq_pipeline.simulators.messages import receive, send
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _PR_SET_CHILD_SUBREAPER = 36
@@ -44,7 +44,7 @@ class Worker:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self._loaded = False
+        self.used = False
         self._timed_out = False
         self._scratch = Path(tempfile.mkdtemp(prefix="iuq-worker-"))
         self._log = (self._scratch / "log").open("a+b", buffering=0)
@@ -61,16 +61,20 @@ class Worker:
     def alive(self) -> bool:
         return self._process.poll() is None and not self._timed_out
 
+    @property
+    def crashed(self) -> bool:
+        return self._process.poll() is not None and not self._timed_out
+
     def run(self, rows: Floats, limit: float) -> list[Run]:
         """As `Simulator.run`. After `limit` seconds the worker is ended and the call has failed."""
-        if not self._loaded:
+        if not self.used:
             try:
                 self._ask(self.problem, max(limit, _SECONDS_TO_LOAD))
             except CallFailed as failure:
                 if failure.from_outside:
                     raise
                 raise InputError(f"The simulator cannot be loaded: {failure.error}") from None
-            self._loaded = True
+            self.used = True
         self._log.truncate(0)
         return self._ask(rows, limit)
 
@@ -97,9 +101,9 @@ class Worker:
         timer.daemon = True
         timer.start()
         try:
-            _send(request, self._process.stdin)
-            reply = pickle.load(self._process.stdout)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            send(request, self._process.stdin)
+            reply = receive(self._process.stdout)
+        except (EOFError, BrokenPipeError):
             self.kill()
             code = self._process.wait()
             if self._timed_out:
@@ -126,7 +130,7 @@ def serve() -> None:
     tempfile.tempdir = scratch
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox, scratch), daemon=True).start()
-    simulator = None
+    simulator = watch = None
     while True:
         request = inbox.get()
         reply: Any = None
@@ -134,12 +138,14 @@ def serve() -> None:
             if simulator is None:
                 if request.settings.folder.is_dir():
                     os.chdir(request.settings.folder)
+                watch = FileWatch(request.settings.folder) if request.settings.python else None
                 simulator = load_simulator(request)
             else:
                 start = time.perf_counter()
                 runs = simulator.run(request)
                 cost: dict[str, Any] = {"call_seconds": time.perf_counter() - start, "call_bytes": _memory()}
                 reply = [dataclasses.replace(run, call_runs=len(runs), **cost) for run in runs]
+                reply[0] = dataclasses.replace(reply[0], files_read=watch.news() if watch else {})
         except CallFailed as failure:
             reply = CallFailed(failure.error, failure.status, failure.from_outside)
         except InputError as error:
@@ -147,7 +153,7 @@ def serve() -> None:
         except OSError as error:
             reply = OSError(error.errno, error.strerror, str(error.filename or scratch))
         with contextlib.suppress(BrokenPipeError):
-            _send(reply, replies)
+            send(reply, replies)
         with contextlib.suppress(ChildProcessError):
             while sys.platform == "linux" and os.waitpid(-1, os.WNOHANG)[0]:
                 pass
@@ -166,15 +172,10 @@ def _memory() -> int:
 def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[Any], scratch: str) -> None:
     try:
         while True:
-            inbox.put(pickle.load(requests))
+            inbox.put(receive(requests))
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         _kill_tree(os.getpid(), alive=True)
-
-
-def _send(message: Any, stream: IO[bytes]) -> None:
-    pickle.dump(message, stream, protocol=5)
-    stream.flush()
 
 
 def _kill_tree(leader: int, alive: bool) -> None:

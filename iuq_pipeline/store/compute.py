@@ -12,7 +12,7 @@ from iuq_core.errors import InputError
 from iuq_pipeline.publish import write_deliverable
 from iuq_pipeline.step import Context, Deliverable, Record, Step
 from iuq_pipeline.store.entries import FIGURE, VALUE, Entry, Origin, Preview, Store
-from iuq_pipeline.store.files import Snapshot, write_marks
+from iuq_pipeline.store.files import write_marks
 from iuq_pipeline.store.plan import Plan
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def _unchanged(step: Step, plan: Plan) -> Iterator[None]:
 
     def compare_contents() -> None:
         for source in sources:
-            then, now = plan.sources[source.name], Snapshot.of(source.files())
+            then, now = plan.sources[source.name], source.snapshot()
             for path, _ in {*zip(then.paths, then.hashes, strict=True)} ^ {*zip(now.paths, now.hashes, strict=True)}:
                 raise _changed(path, step)
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -44,16 +44,19 @@ class Snapshot:
 
     paths: tuple[Path, ...]
     hashes: tuple[str, ...]
+    names: tuple[str, ...]
 
     @classmethod
-    def of(cls, paths: Iterable[Path]) -> Self:
+    def of(cls, paths: Iterable[Path], roots: Sequence[Path] = ()) -> Self:
+        """A file goes by its path from the first of the `roots` that holds it, or else by its base name."""
         paths = tuple(paths)
-        return cls(paths, tuple(_sha256_of_input(path) for path in paths))
+        names = (path.relative_to(next(filter(path.is_relative_to, roots), path.parent)).as_posix() for path in paths)
+        return cls(paths, tuple(_sha256_of_input(path) for path in paths), tuple(names))
 
     @property
     def contents(self) -> list[dict[str, str]]:
-        """Base names and hashes, which stay the same when the study's folder is moved."""
-        return [{"name": path.name, "sha256": sha256} for path, sha256 in zip(self.paths, self.hashes, strict=True)]
+        """Names and hashes, which stay the same when the study's folder is moved."""
+        return [{"name": name, "sha256": sha256} for name, sha256 in zip(self.names, self.hashes, strict=True)]
 
     @property
     def digest(self) -> str:

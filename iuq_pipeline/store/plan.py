@@ -69,7 +69,7 @@ class Plan:
         study_file = Snapshot.of([path.absolute()])
         if write_marks([path]) != marks:
             return cls.of(path, overrides)
-        sources = {source.name: Snapshot.of(source.files()) for source in graph.sources}
+        sources = {source.name: source.snapshot() for source in graph.sources}
         plan = cls(study, graph, study_file, dict(overrides or {}), sources, {})
         for step in graph.steps:
             plan.recipes[step.name] = definition_of(step) | {

@@ -83,12 +83,13 @@ def test_every_setting_reaches_a_key(examples):
         assert declared(study.model_copy(update={"models": (model,)})) != declared(study), key
 
 
-def test_a_codes_own_imports_are_among_its_sources(examples, tmp_path):
+def test_a_codes_own_imports_and_data_are_among_its_sources(examples, tmp_path):
     folder = shutil.copytree(examples, tmp_path / "copy")
-    (folder / "constants.py").touch()
+    (folder / "constants.py").write_text("LIMIT = float(open('limit.txt').read())")
+    (folder / "limit.txt").touch()
     (folder / "margin.py").write_text("import constants\n")
     files = assessment_graph(load_study(folder / "submodels.toml")).sources[-1].files()
-    assert [file.name for file in files] == ["margin.py", "constants.py"]
+    assert [file.name for file in files] == ["margin.py", "constants.py", "limit.txt"]
 
 
 def test_the_command_line_gives_the_closed_form_without_torch(examples, tmp_path):

@@ -80,3 +80,13 @@ def test_the_steps_down_to_the_surrogates_need_the_data_only_in_the_papers_metho
     early = {"training_set", "ssae_features", "surrogates"}
     assert early & dependants(Plan.of(starter), DATA) == set()
     assert early & dependants(Plan.of(starter, {"method": "paper"}), DATA) == {"ssae_features", "surrogates"}
+
+
+def test_a_renamed_folder_that_names_a_specimen(starter):
+    for specimen in "ab":
+        (starter.parent / "tests" / specimen).mkdir(parents=True)
+        (starter.parent / "tests" / specimen / "curve.csv").write_text("time,deflection\n0,1")
+    overrides = {"data": [{"name": "rig", "file": "tests/*/curve.csv", "channels": ["deflection"]}]}
+    before = Plan.of(starter, overrides)
+    (starter.parent / "tests" / "b").rename(starter.parent / "tests" / "c")
+    assert rekeyed(before, Plan.of(starter, overrides)) == dependants(before, DATA)

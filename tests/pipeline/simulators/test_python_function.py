@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from iuq_core.errors import InputError
+from iuq_pipeline.store.plan import Plan
 from tests.pipeline.simulators.bench import assert_exact, gathered
 
 ROWS = np.random.default_rng(0).random((5, 3))
@@ -45,6 +46,13 @@ def test_one_row_of_a_thousand_that_raises_costs_only_itself(bench):
         assert campaign.errors(rows[616:618]) == [None, "AssertionError: singular (f.py, line 5)"]
 
 
+def test_a_run_is_not_blamed_for_a_crash_that_an_earlier_one_caused(bench):
+    body = "hasattr(f, 'spoiled') and os._exit(3); f.spoiled = True; return {'y': y, 'z': y}"
+    with function(bench, body, vectorized=False, workers=1).campaign() as campaign:
+        campaign.make(ROWS[:3])
+        assert campaign.errors(ROWS[:3]) == [None] * 3
+
+
 def test_a_diverged_run_is_set_aside(bench):
     design, rows, _ = bench.use("vectorized", "diverge", edge=1.99, runs=128).train()
     assert np.array_equal(design.usable, rows[:, 0] <= 1.99) and design.diverged_runs == np.sum(~design.usable) > 0
@@ -65,15 +73,57 @@ def test_an_edit_of_an_imported_module_calls_for_new_runs_and_a_moved_folder_doe
 
 
 @pytest.mark.parametrize(
-    ("name", "files"), [("'data/%s.txt' % 'gain'", ["data/*"]), ("os.path.join('data', 'gain.txt')", [])]
+    ("reading", "files"),
+    [
+        ("np.loadtxt('data/%s.txt' % 'gain')", ["data/*"]),
+        ("np.loadtxt(os.path.join('data', 'gain.txt'))", []),
+        ("np.loadtxt('data/%s.txt' % 'gain')", []),
+        ("np.loadtxt('data/gain.txt') * open('log', 'a').write('*')", []),
+        ("float(os.popen('cat data/gain.txt').read())", []),
+    ],
 )
-def test_a_file_that_is_listed_or_plainly_read_is_part_of_the_simulator(bench, name, files):
-    function(bench, f"return {{'y': y * np.loadtxt({name}), 'z': y}}", files=files)
-    for gain in (1, 3):
+def test_a_file_that_is_listed_or_read_is_part_of_the_simulator(bench, reading, files):
+    function(bench, f"return {{'y': y * {reading}, 'z': y}}", files=files)
+    for gain, missing in [(1, 5), (1, 0), (3, 5), (1, 0)]:
         bench.write("data/gain.txt", str(gain))
         with bench.campaign() as campaign:
+            assert campaign.count_missing(ROWS) == missing
             curves = gathered(campaign.simulate(ROWS))
         np.testing.assert_allclose(curves["y"], gain * curves["z"], rtol=1e-6)
+
+
+def test_a_file_with_a_computed_name_changes_the_steps_keys_and_stops_a_campaign(bench, monkeypatch):
+    monkeypatch.setenv("IUQ_HOME", str(bench.home))
+    path = function(bench, "return {'y': y * np.loadtxt('%s.txt' % 'gain'), 'z': y}").save()
+    bench.write("gain.txt", "1")
+    first = Plan.of(path).key("training_set")
+    with bench.campaign() as campaign:
+        campaign.make(ROWS[:2])
+        assert Plan.of(path).key("training_set") == first
+        bench.write("gain.txt", "2")
+        with pytest.raises(InputError, match=r"gain\.txt changed while the simulator was running"):
+            campaign.make(ROWS)
+    edited = Plan.of(path).key("training_set")
+    (bench.folder / "gain.txt").unlink()
+    assert len({first, edited, Plan.of(path).key("training_set")}) == 3
+
+
+@pytest.mark.parametrize(
+    "keeping",
+    [
+        "old = open('state').read(); open('state', 'w').write(old + '*')",
+        "old = open('state').read(); len(y) < 3 or open('state', 'w').write(old + '*')",
+        "os.system('echo 1 >> state'); open('state').read()",
+    ],
+)
+def test_a_file_that_the_simulator_writes_is_no_part_of_it(bench, keeping):
+    function(bench, f"{keeping}; return {{'y': y, 'z': y}}", workers=1).write("state", "")
+    with bench.campaign() as campaign:
+        campaign.make(ROWS[:2])
+        campaign.make(ROWS)
+    assert (bench.folder / "state").read_text()
+    with bench.campaign() as campaign:
+        assert campaign.count_missing(ROWS) == 0
 
 
 def test_an_edit_during_the_campaign_stops_it(bench):

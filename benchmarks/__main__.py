@@ -66,7 +66,7 @@ def main() -> None:
             text = MEASUREMENTS[name]((options.keep or Path(scratch)).absolute() / name)
         print(f"{name}\n\n{text}\n", flush=True)
         section = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-        PAGE.write_text(section.sub(f"\n{text}\n\n", PAGE.read_text()))
+        PAGE.write_text(section.sub(f"\n{text}\n\n", PAGE.read_text(), count=1))
 
 
 main()

@@ -19,6 +19,7 @@ _STATUS = '{ runOrError(runId: "ID") { ... on Run { status } } }'
 
 
 def materializations(folder: Path) -> Iterator[dict[str, str]]:
+    folder = folder / "ui"
     folder.mkdir(parents=True, exist_ok=True)
     start, environment = time.perf_counter(), os.environ | {"IUQ_HOME": str(folder / ".iuq")}
     with subprocess.Popen([IUQ, "ui"], cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as server:

@@ -130,3 +130,12 @@ def test_the_readme_lists_every_page():
 def test_the_study_file_reference_is_current():
     script = runpy.run_path(str(ROOT / "docs" / "study_file_reference.py"))
     assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "Run: python docs/study_file_reference.py"
+
+
+def test_every_benchmark_has_its_table_once():
+    names = re.findall(r'^    "(\w+)": ', (ROOT / "benchmarks" / "__main__.py").read_text(), re.MULTILINE)
+    sections = re.findall(r"<!-- (\w+) -->(.*?)<!-- end -->", (ROOT / "docs" / "benchmarks.md").read_text(), re.DOTALL)
+    assert sorted(name for name, _ in sections) == sorted(names)
+    for name, text in sections:
+        tables = text.strip().split("\n\n")
+        assert all(table.startswith("|") for table in tables) and len(set(tables)) == len(tables), name

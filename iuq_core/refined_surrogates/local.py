@@ -95,6 +95,7 @@ class Workshop:
         known = design.rows[design.usable][: len(self._trained.anchors[name])]
         nearest = np.argsort(cdist(known, rows[-latest:][:100]).min(axis=1), kind="stable")[:ANCHORS]
         anchors = self._trained.anchors[name][nearest]
+        curves = _completed(first.features.basis, curves)
         basis = _local_basis(first.features.basis, anchors, curves, rng)
         matrix, offset = first.features.basis.change_to(basis)
         coordinates = basis.project(curves)
@@ -119,11 +120,15 @@ class Workshop:
         return min(candidates, key=lambda each: each.rms_error)
 
 
+def _completed(wide: Basis, curves: Floats) -> Floats:
+    """Curves that end early get the design's ending. The new runs may all end early, and so have none to go by."""
+    missing = np.isnan(curves)
+    return np.where(missing, wide.curves(wide.project(curves)), curves) if missing.any() else curves
+
+
 def _local_basis(wide: Basis, anchors: Floats, curves: Floats, rng: np.random.Generator) -> Basis:
     """Principal components of the new curves, with a faint trace of the anchors' so that it can still span them."""
-    whole = curves[~np.isnan(curves[:, -1])]
-    sample = curves[:: 1 + len(curves) // 600]
-    centre = whole.mean(axis=0) if len(whole) else wide.curves(wide.project(sample).mean(axis=0))
+    sample, centre = curves[:: 1 + len(curves) // 600], curves.mean(axis=0)
     apart = wide.curves(anchors[:: 1 + len(anchors) // 150]) - centre
     size = 0.05 * np.sqrt(_mean_square(sample - centre)) + 1e-6 * wide.scale
     faint = centre + apart * size / np.sqrt(np.mean(apart**2, axis=1, keepdims=True)).clip(size)
@@ -141,4 +146,4 @@ def _checked(surrogate: ChannelSurrogate, rows: Floats, curves: Floats) -> Chann
 
 
 def _mean_square(values: Floats) -> float:
-    return float(np.nanmean(values**2))
+    return float(np.mean(values**2))

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from benchmarks.calibrate import locate
+from benchmarks.problems import PROBLEMS
+from benchmarks.trained import simulator_of, trained_surrogates
 from iuq_core.propagation_bounds.coverage import coverage
 from tests.core.harness import RINGING, Toy, box, ringing_inputs
 
@@ -111,3 +114,11 @@ def test_runs_that_all_end_early_are_used_as_far_as_they_go():
     assert found.bounds.model.fits.moments.mean_interval[0] < capacity.mean()
     slopes = toy.epistemic.from_unit(found.box.points[0]) / toy.aleatory.from_unit(found.retrievals.inputs[0])[:, 0]
     assert slopes == pytest.approx(0.9 / capacity, rel=0.01)
+
+
+def test_refinement_improves_a_surrogate_whose_curves_all_end_early():
+    battery = PROBLEMS["battery"]
+    case = battery.draw_case(np.random.default_rng(0), model_error="none", specimens=10, vary_truth=False)
+    found = locate(battery.space, case.dataset, trained_surrogates(battery, 600), simulator_of(battery))
+    first, *_, last = (each.error for each in found.refined.history if not each.checked)
+    assert last < first
